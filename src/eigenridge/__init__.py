@@ -1,0 +1,36 @@
+"""Ridge regression, PCA and truncated SVD: right by default, fast, and without a copy of X."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .config import __version__ as __version__
+    from .config import show_config as show_config
+    from .design.norms import row_norms as row_norms
+    from .estimators.pca import PCA as PCA
+    from .estimators.ridge import Ridge as Ridge
+    from .ridge.regression import ridge_regression as ridge_regression
+    from .svd.signs import svd_flip as svd_flip
+
+# Each name is imported on first use, so that the functions do not wait for scikit-learn.
+_HOMES = {
+    "PCA": "estimators.pca",
+    "Ridge": "estimators.ridge",
+    "__version__": "config",
+    "ridge_regression": "ridge.regression",
+    "row_norms": "design.norms",
+    "show_config": "config",
+    "svd_flip": "svd.signs",
+}
+__all__ = [name for name in _HOMES if not name.startswith("_")]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return list(_HOMES)

@@ -1,0 +1,28 @@
+"""Compiled kernels. The vectorised ones are attributes here, built for the chosen SIMD level."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from .cpu import simd_levels
+
+if TYPE_CHECKING:
+    from . import compensated, sparse
+    from . import dense as dense32
+    from . import dense as dense64
+
+__all__ = ["compensated", "dense32", "dense64", "level", "select", "simd_levels", "sparse"]
+
+level: str
+
+
+def select(name: str) -> None:
+    """Use the kernels built for this SIMD level."""
+    if name not in simd_levels():
+        raise ValueError(f"EIGENRIDGE_SIMD is {name!r}; this processor runs {simd_levels()}.")
+    for kernel in ("compensated", "dense32", "dense64", "sparse"):
+        globals()[kernel] = import_module(f"{__name__}.{kernel}_{name}")
+    globals()["level"] = name
+
+
+select(os.environ.get("EIGENRIDGE_SIMD") or simd_levels()[-1])

@@ -1,0 +1,56 @@
+# Checked access to NumPy arrays. Every pointer that a kernel follows comes through here.
+#
+# Typed memoryviews would do the same at several microseconds a call, which is most of the
+# time of a one-row prediction.
+
+cimport numpy as cnp
+
+
+cdef struct Table:  # a float64 matrix with contiguous rows
+    double* data
+    Py_ssize_t row_step
+
+
+cdef inline void* vector_of(object array, int kind, Py_ssize_t size) except? NULL:
+    """The elements of a contiguous array of this type and size; NULL for None."""
+    if array is None:
+        return NULL
+    cdef cnp.ndarray checked = <cnp.ndarray?>array
+    if not (
+        cnp.PyArray_EquivTypenums(cnp.PyArray_TYPE(checked), kind)
+        and cnp.PyArray_ISCARRAY_RO(checked)
+        and cnp.PyArray_SIZE(checked) == size
+    ):
+        raise ValueError(f"expected {size} contiguous elements of NumPy type number {kind}")
+    return cnp.PyArray_DATA(checked)
+
+
+cdef inline double* doubles_of(object array, Py_ssize_t size) except? NULL:
+    return <double*>vector_of(array, cnp.NPY_DOUBLE, size)
+
+
+cdef inline Table table_of(object array, Py_ssize_t rows, Py_ssize_t columns) except *:
+    """A writable float64 matrix of this shape; its data is NULL for None."""
+    if array is None:
+        return Table(NULL, 0)
+    cdef cnp.ndarray checked = <cnp.ndarray?>array
+    if not (
+        cnp.PyArray_TYPE(checked) == cnp.NPY_DOUBLE
+        and cnp.PyArray_ISBEHAVED(checked)
+        and cnp.PyArray_NDIM(checked) == 2
+        and cnp.PyArray_DIM(checked, 0) == rows
+        and cnp.PyArray_DIM(checked, 1) == columns
+        and (rows == 0 or columns <= 1 or cnp.PyArray_STRIDE(checked, 1) == 8)
+    ):
+        raise ValueError(f"expected a writable {rows} x {columns} float64 array with whole rows")
+    return Table(<double*>cnp.PyArray_DATA(checked), cnp.PyArray_STRIDE(checked, 0) // 8)
+
+
+cdef inline int check_range(Py_ssize_t start, Py_ssize_t stop, Py_ssize_t size) except -1:
+    if not 0 <= start <= stop <= size:
+        raise ValueError(f"{start}:{stop} is not within 0:{size}")
+    return 0
+
+
+cdef inline Py_ssize_t round_up(Py_ssize_t size, Py_ssize_t multiple) noexcept nogil:
+    return (size + multiple - 1) // multiple * multiple

@@ -1,0 +1,13 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+def add_gradient(
+    columns: NDArray[Any],
+    shift: NDArray[Any],
+    coef: NDArray[Any],
+    y: NDArray[Any],
+    level: float,
+    weights: NDArray[Any] | None,
+    sums: NDArray[Any],
+) -> None: ...

@@ -1,0 +1,59 @@
+fs = import('fs')
+subdir = 'eigenridge/_kernels'
+
+numpy_include = run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true)
+common_args = [
+  '-I' + numpy_include.stdout().strip(),
+  '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION',
+  '-fno-math-errno',
+]
+cython_args = [
+  '-I' + meson.current_source_dir(),
+  '-Xboundscheck=False,wraparound=False,cdivision=True,initializedcheck=False',
+]
+
+levels = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  levels += {
+    'avx2': ['-mavx2', '-mfma'],
+    'avx512': ['-mavx2', '-mfma', '-mavx512f', '-mavx512dq', '-mavx512vl'],
+  }
+endif
+
+# Module name: its source and compiler flags. Each is built once per SIMD level.
+vectorised = {
+  'dense64': ['dense', '-ffp-contract=fast', '-DREAL=double'],
+  'dense32': ['dense', '-ffp-contract=fast', '-DREAL=float'],
+  'sparse': ['sparse', '-ffp-contract=fast'],
+  # Error-free transformations need every operation rounded as written.
+  'compensated': ['compensated', '-ffp-contract=off'],
+}
+plain = ['cpu', 'factor', 'vectors']
+
+modules = {}
+foreach name : plain
+  modules += {name: [name + '.pyx', []]}
+endforeach
+foreach level, level_args : levels
+  foreach name, recipe : vectorised
+    copy = fs.copyfile(recipe[0] + '.pyx', f'@name@_@level@.pyx')
+    modules += {f'@name@_@level@': [copy, level_args + recipe[1] + recipe.get(2, [])]}
+  endforeach
+endforeach
+
+foreach name, recipe : modules
+  py.extension_module(
+    name,
+    recipe[0],
+    c_args: common_args + recipe[1],
+    cython_args: cython_args,
+    install: true,
+    subdir: subdir,
+  )
+endforeach
+
+stubs = ['dense.pyi', 'sparse.pyi', 'compensated.pyi']
+foreach name : plain
+  stubs += name + '.pyi'
+endforeach
+py.install_sources('__init__.py', 'threads.py', stubs, subdir: subdir)

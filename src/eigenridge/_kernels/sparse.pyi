@@ -1,0 +1,32 @@
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+_Array: TypeAlias = NDArray[Any]
+
+def padded_width(width: int) -> int: ...
+
+class Rows:
+    canonical: bool
+    def __init__(
+        self, values: _Array, columns: _Array, starts: _Array, n_rows: int, n_columns: int
+    ) -> None: ...
+    def add_column_sums(
+        self, start: int, stop: int, row_scale: _Array | None, sums: _Array
+    ) -> None: ...
+    def add_gram(
+        self, start: int, stop: int, row_scale: _Array | None, first: int, last: int, out: _Array
+    ) -> None: ...
+    def apply(
+        self,
+        start: int,
+        stop: int,
+        row_scale: _Array | None,
+        row_shift: _Array | None,
+        vectors: _Array | None,
+        vector_shift: _Array,
+        image: _Array | None,
+        targets: _Array | None,
+        back: _Array | None,
+        shift_sums: _Array,
+    ) -> None: ...

@@ -1,0 +1,318 @@
+"""Passes over a compressed-row matrix. Built once per SIMD level; sums are float64."""
+
+cimport numpy as cnp
+
+from arrays cimport Table, check_range, doubles_of, round_up, table_of, vector_of
+from simd cimport DOUBLES, ZERO, vdouble
+
+cnp.import_array()
+
+ctypedef fused entry:
+    double
+    float
+
+ctypedef fused index:
+    cnp.int32_t
+    cnp.int64_t
+
+
+cdef enum Job:
+    MEASURE
+    GRAM
+    APPLY
+
+
+cdef struct Pass:  # the arguments of every job, so that types are resolved in one place
+    Job job
+    Py_ssize_t start
+    Py_ssize_t stop
+    const double* row_scale
+    Table out
+    Py_ssize_t first  # GRAM fills rows first:last of `out`
+    Py_ssize_t last
+    Py_ssize_t width  # the rest is for APPLY
+    const double* vectors
+    const double* row_shift
+    const double* vector_shift
+    const double* targets
+    double* image
+    double* shift_sums
+
+
+cdef void measure(
+    const entry* values, const index* columns, const index* starts, Pass* job
+) noexcept nogil:
+    cdef Py_ssize_t i, s
+    cdef double weight, weighted
+    cdef double* pair
+    for i in range(job.start, job.stop):
+        weight = job.row_scale[i] * job.row_scale[i] if job.row_scale else 1
+        for s in range(starts[i], starts[i + 1]):
+            weighted, pair = weight * values[s], job.out.data + 2 * <Py_ssize_t>columns[s]
+            pair[0] += weighted
+            pair[1] += weighted * values[s]
+
+
+cdef void gram(
+    const entry* values, const index* columns, const index* starts, Pass* job
+) noexcept nogil:
+    cdef Py_ssize_t i, s, t, end, middle
+    cdef double weight, weighted
+    cdef double* row
+    for i in range(job.start, job.stop):
+        weight = job.row_scale[i] * job.row_scale[i] if job.row_scale else 1
+        s, t, end = starts[i], starts[i + 1], starts[i + 1]
+        while job.first and s < t:
+            middle = (s + t) // 2
+            if columns[middle] < job.first:
+                s = middle + 1
+            else:
+                t = middle
+        while s < end and columns[s] < job.last:
+            weighted = weight * values[s]
+            row = job.out.data + (columns[s] - job.first) * job.out.row_step
+            for t in range(s, end):
+                row[columns[t]] += weighted * values[t]
+            s += 1
+
+
+cdef inline double finish_entry(
+    Pass* job, Py_ssize_t i, Py_ssize_t j, double product
+) noexcept nogil:
+    """Centre, scale and store entry (i, j) of the product; return what it sends back."""
+    cdef double scale = job.row_scale[i] if job.row_scale else 1
+    cdef double shift = job.row_shift[i] if job.row_shift else 1
+    product = (product - shift * job.vector_shift[j]) * scale
+    if job.image:
+        job.image[i * job.width + j] = product
+    if job.targets:
+        product -= job.targets[i * job.width + j]
+    product *= scale
+    job.shift_sums[j] += shift * product
+    return product
+
+
+cdef void apply_one(
+    const entry* values, const index* columns, const index* starts, Pass* job
+) noexcept nogil:
+    cdef const double* vector = job.vectors
+    cdef double* back = job.out.data
+    cdef double[4] sums
+    cdef double sent
+    cdef Py_ssize_t i, s, end
+    cdef int lane
+    for i in range(job.start, job.stop):
+        sums = [0, 0, 0, 0]
+        s, end = starts[i], starts[i + 1]
+        if vector:
+            while s + 4 <= end:
+                for lane in range(4):
+                    sums[lane] += values[s + lane] * vector[columns[s + lane]]
+                s += 4
+            while s < end:
+                sums[0] += values[s] * vector[columns[s]]
+                s += 1
+        sent = finish_entry(job, i, 0, (sums[0] + sums[1]) + (sums[2] + sums[3]))
+        if back:
+            for s in range(starts[i], end):
+                back[columns[s]] += sent * values[s]
+
+
+cdef inline void apply_group(
+    const entry* values, const index* columns, const index* starts, Pass* job, Py_ssize_t first,
+    int count,
+) noexcept nogil:
+    """The pass for `count` (a constant) SIMD vectors of columns, from column `first`."""
+    cdef Py_ssize_t step = round_up(job.width, DOUBLES), i, j, s
+    cdef Py_ssize_t width = min(count * DOUBLES, job.width - first)
+    cdef const double* vectors = job.vectors + first
+    cdef double* back = job.out.data + first
+    cdef vdouble[6] sums, spilled
+    cdef vdouble* row
+    cdef double value
+    cdef int v
+    for i in range(job.start, job.stop):
+        for v in range(count):
+            sums[v] = ZERO
+        if job.vectors:
+            for s in range(starts[i], starts[i + 1]):
+                value, row = values[s], <vdouble*>(vectors + columns[s] * step)
+                for v in range(count):
+                    sums[v] += value * row[v]
+        for v in range(count):
+            spilled[v] = sums[v]
+        for j in range(width):
+            (<double*>spilled)[j] = finish_entry(job, i, first + j, (<double*>spilled)[j])
+        if job.out.data:
+            for v in range(count):
+                sums[v] = spilled[v]
+            for s in range(starts[i], starts[i + 1]):
+                value, row = values[s], <vdouble*>(back + columns[s] * step)
+                for v in range(count):
+                    row[v] += value * sums[v]
+
+
+cdef void apply_many(
+    const entry* values, const index* columns, const index* starts, Pass* job
+) noexcept nogil:
+    cdef Py_ssize_t first = 0, count
+    while first < job.width:
+        count = (job.width - first + DOUBLES - 1) // DOUBLES
+        count = count if count <= 6 else 4
+        if count == 1:
+            apply_group(values, columns, starts, job, first, 1)
+        elif count == 2:
+            apply_group(values, columns, starts, job, first, 2)
+        elif count == 3:
+            apply_group(values, columns, starts, job, first, 3)
+        elif count == 4:
+            apply_group(values, columns, starts, job, first, 4)
+        elif count == 5:
+            apply_group(values, columns, starts, job, first, 5)
+        else:
+            apply_group(values, columns, starts, job, first, 6)
+        first += count * DOUBLES
+
+
+cdef void run_typed(
+    const entry* values, const index* columns, const index* starts, Pass* job
+) noexcept nogil:
+    if job.job == MEASURE:
+        measure(values, columns, starts, job)
+    elif job.job == GRAM:
+        gram(values, columns, starts, job)
+    elif job.width == 1:
+        apply_one(values, columns, starts, job)
+    else:
+        apply_many(values, columns, starts, job)
+
+
+cdef int inspect(
+    const index* columns, const index* starts, Py_ssize_t n_rows, Py_ssize_t n_columns,
+    Py_ssize_t size,
+) noexcept nogil:
+    """-1 if an index is out of range, 1 if every row's indices ascend strictly, otherwise 0."""
+    cdef Py_ssize_t i, s
+    cdef index low = 0, high = 0
+    cdef Py_ssize_t descents = 0
+    if starts[0] != 0 or starts[n_rows] > size:
+        return -1
+    for i in range(n_rows):
+        if starts[i + 1] < starts[i] or starts[i + 1] > starts[n_rows]:
+            return -1
+        # A descent across the start of a row does not count.
+        if 0 < starts[i] < starts[i + 1]:
+            descents -= columns[starts[i]] <= columns[starts[i] - 1]
+    if starts[n_rows] == 0:
+        return 1
+    low = high = columns[0]
+    for s in range(1, starts[n_rows]):
+        low, high = min(low, columns[s]), max(high, columns[s])
+        descents += columns[s] <= columns[s - 1]
+    return -1 if low < 0 or high >= n_columns else descents == 0
+
+
+def padded_width(Py_ssize_t width):
+    """The row length that `Rows.apply` needs for this many vectors."""
+    return round_up(width, DOUBLES) if width > 1 else width
+
+
+cdef class Rows:
+    """A compressed-row matrix M whose structure has been checked, so that passes may trust it.
+
+    Raises IndexError for arrays that do not describe a matrix with `n_columns` columns.
+    """
+
+    cdef readonly bint canonical  # rows sorted, without duplicates
+    cdef tuple arrays
+    cdef const void* values
+    cdef const void* columns
+    cdef const void* starts
+    cdef bint single, wide
+    cdef Py_ssize_t n_rows, n_columns
+
+    def __cinit__(
+        self, cnp.ndarray values not None, cnp.ndarray columns not None,
+        cnp.ndarray starts not None, Py_ssize_t n_rows, Py_ssize_t n_columns,
+    ):
+        cdef Py_ssize_t size = cnp.PyArray_SIZE(values)
+        if n_rows < 0 or cnp.PyArray_SIZE(starts) != n_rows + 1 or cnp.PyArray_SIZE(columns) != size:
+            raise IndexError("its arrays have the wrong lengths")
+        self.arrays = values, columns, starts
+        self.single = cnp.PyArray_ITEMSIZE(values) == 4
+        self.wide = cnp.PyArray_ITEMSIZE(columns) == 8
+        self.n_rows, self.n_columns = n_rows, n_columns
+        cdef int kind = cnp.NPY_INT64 if self.wide else cnp.NPY_INT32, verdict
+        self.values = vector_of(values, cnp.NPY_FLOAT if self.single else cnp.NPY_DOUBLE, size)
+        self.columns = vector_of(columns, kind, size)
+        self.starts = vector_of(starts, kind, n_rows + 1)
+        with nogil:
+            if self.wide:
+                verdict = inspect(
+                    <cnp.int64_t*>self.columns, <cnp.int64_t*>self.starts, n_rows, n_columns, size
+                )
+            else:
+                verdict = inspect(
+                    <cnp.int32_t*>self.columns, <cnp.int32_t*>self.starts, n_rows, n_columns, size
+                )
+        if verdict < 0:
+            raise IndexError("its indices are out of range")
+        self.canonical = verdict
+
+    cdef int run(self, Pass* job, Py_ssize_t start, Py_ssize_t stop, row_scale) except -1:
+        check_range(start, stop, self.n_rows)
+        job.start, job.stop, job.row_scale = start, stop, doubles_of(row_scale, self.n_rows)
+        cdef const void* values = self.values
+        cdef const void* columns = self.columns
+        cdef const void* starts = self.starts
+        with nogil:
+            if self.single and self.wide:
+                run_typed(<float*>values, <cnp.int64_t*>columns, <cnp.int64_t*>starts, job)
+            elif self.single:
+                run_typed(<float*>values, <cnp.int32_t*>columns, <cnp.int32_t*>starts, job)
+            elif self.wide:
+                run_typed(<double*>values, <cnp.int64_t*>columns, <cnp.int64_t*>starts, job)
+            else:
+                run_typed(<double*>values, <cnp.int32_t*>columns, <cnp.int32_t*>starts, job)
+        return 0
+
+    def add_column_sums(self, Py_ssize_t start, Py_ssize_t stop, row_scale, sums not None):
+        """Add to `sums[j]` the sum and sum of squares of column j, weighted by row_scale²."""
+        cdef Pass job
+        job.job, job.out = MEASURE, Table(doubles_of(sums, 2 * self.n_columns), 2)
+        self.run(&job, start, stop, row_scale)
+
+    def add_gram(
+        self, Py_ssize_t start, Py_ssize_t stop, row_scale, Py_ssize_t first, Py_ssize_t last,
+        out not None,
+    ):
+        """Add to `out` rows first:last of the upper triangle of Mᵀ diag(row_scale²) M."""
+        if not self.canonical:
+            raise ValueError("rows must be sorted and without duplicates")
+        check_range(first, last, self.n_columns)
+        cdef Pass job
+        job.job, job.first, job.last = GRAM, first, last
+        job.out = table_of(out, last - first, self.n_columns)
+        self.run(&job, start, stop, row_scale)
+
+    def apply(
+        self, Py_ssize_t start, Py_ssize_t stop, row_scale, row_shift, vectors,
+        vector_shift not None, image, targets, back, shift_sums not None,
+    ):
+        """One pass that forms U = diag(row_scale) (M @ vectors - row_shift vector_shiftᵀ).
+
+        `image` receives U. With R = diag(row_scale) (U - targets), `back` gains MᵀR and
+        `shift_sums` gains row_shiftᵀR. For None, `row_scale` and `row_shift` are ones, and
+        `vectors` and `targets` zeros. `vectors` and `back` have rows of `padded_width`.
+        """
+        cdef Pass job
+        job.job, job.width = APPLY, len(vector_shift)
+        cdef Py_ssize_t step = padded_width(job.width)
+        job.vectors = doubles_of(vectors, self.n_columns * step)
+        job.out = Table(doubles_of(back, self.n_columns * step), step)
+        job.row_shift = doubles_of(row_shift, self.n_rows)
+        job.vector_shift = doubles_of(vector_shift, job.width)
+        job.shift_sums = doubles_of(shift_sums, job.width)
+        job.image = doubles_of(image, self.n_rows * job.width)
+        job.targets = doubles_of(targets, self.n_rows * job.width)
+        self.run(&job, start, stop, row_scale)

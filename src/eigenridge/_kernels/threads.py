@@ -1,0 +1,123 @@
+"""Python threads over kernels that release the GIL.
+
+Work is cut by its shape alone and results are combined in order, so no sum depends on the
+number of threads or on their timing.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
+from threadpoolctl import ThreadpoolController
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# In processor cycles. A shorter task does not repay its dispatch; a longer one delays Ctrl-C.
+SHORTEST_TASK = 1e6
+LONGEST_TASK = 3e8
+
+_blas_limit = threading.Lock()
+_count_before_limit = 0
+
+
+@cache
+def blas_libraries() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def thread_count() -> int:
+    """As many threads as BLAS may use, which is what threadpoolctl and joblib control."""
+    if _count_before_limit:
+        return _count_before_limit
+    counts = [library.num_threads for library in blas_libraries().lib_controllers]
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
+    if outermost.isdigit():
+        counts.append(int(outermost))
+    return max(1, min(counts, default=os.cpu_count() or 1))
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS on one thread, so that its idle workers do not spin against the kernels.
+
+    The limit is process-wide, so only the first thread to ask sets and lifts it. Nothing but
+    speed depends on it.
+    """
+    global _count_before_limit
+    if not _blas_limit.acquire(blocking=False):
+        yield
+        return
+    try:
+        _count_before_limit = thread_count()
+        with blas_libraries().limit(limits=1):
+            yield
+    finally:
+        _count_before_limit = 0
+        _blas_limit.release()
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """One pool per process: a pool inherited through fork has no threads behind it."""
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="eigenridge")
+
+
+def split(size: int, cycles: float, overhead: float = 0) -> list[tuple[int, int]]:
+    """Cut range(size), which costs `cycles`, into (start, stop) pairs that cost `overhead` each."""
+    if cycles < 2 * SHORTEST_TASK:
+        return [(0, size)]
+    # Tasks lengthen with the job: small jobs get two or four, large ones enough for many cores.
+    affordable = (cycles / (SHORTEST_TASK / 2 + 10 * overhead)) ** 0.75
+    count = 1 << int(max(affordable, 1)).bit_length() - 1
+    count = min(size, max(min(count, 64), int(cycles / LONGEST_TASK)))
+    return list(pairwise(size * i // count for i in range(count + 1)))
+
+
+def run(
+    work: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    combine: Callable[[Result], object] = lambda result: None,
+) -> None:
+    """Do the tasks in parallel, and hand their results to `combine` in order."""
+    helpers = min(len(tasks), thread_count()) - 1 if len(tasks) > 1 else 0
+    if not helpers:
+        for task in tasks:
+            combine(work(task))
+        return
+
+    waiting = list(enumerate(tasks))[::-1]
+    finished: dict[int, Result] = {}
+    combined = 0
+    taking, combining = threading.Lock(), threading.Lock()
+
+    def take() -> tuple[int, Task] | None:
+        with taking:
+            return waiting.pop() if waiting else None
+
+    def drain() -> None:
+        nonlocal combined
+        try:
+            for position, task in iter(take, None):
+                finished[position] = work(task)
+                with combining:
+                    while combined in finished:
+                        combine(finished.pop(combined))
+                        combined += 1
+        finally:
+            with taking:  # After an error or Ctrl-C, the others stop at their next task.
+                waiting.clear()
+
+    futures = [_pool(os.getpid()).submit(drain) for _ in range(helpers)]
+    try:
+        drain()
+    finally:
+        # A helper that has not started is not waited for: the pool may be busy with other fits.
+        for future in [future for future in futures if not future.cancel()]:
+            future.result()

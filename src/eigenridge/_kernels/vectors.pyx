@@ -1,0 +1,107 @@
+"""Loops over single rows: norms, and the entry that decides a sign."""
+
+cimport numpy as cnp
+from cython cimport floating
+from libc.math cimport INFINITY, fabs, sqrt
+
+import numpy as np
+
+cnp.import_array()
+
+# Entries this close to the largest are tied with it. Solvers differ by less, so agree on signs.
+cdef double TIE = 1e-6
+
+
+cdef inline double sum_squares(
+    const floating* x, Py_ssize_t size, Py_ssize_t step, double unit
+) noexcept nogil:
+    cdef double[8] sums = [0, 0, 0, 0, 0, 0, 0, 0]
+    cdef double value, total = 0
+    cdef Py_ssize_t j
+    cdef int lane
+    for j in range(0, size - 7, 8):
+        for lane in range(8):
+            value = x[(j + lane) * step] / unit
+            sums[lane] += value * value
+    for j in range(size - size % 8, size):
+        value = x[j * step] / unit
+        total += value * value
+    for lane in range(4):
+        total += sums[lane] + sums[lane + 4]
+    return total
+
+
+cdef inline double largest_size(const floating* x, Py_ssize_t size, Py_ssize_t step) noexcept nogil:
+    cdef double largest = 0
+    cdef Py_ssize_t j
+    for j in range(size):
+        largest = max(largest, fabs(x[j * step]))
+    return largest
+
+
+cdef inline double norm_from(
+    double squares, const floating* x, Py_ssize_t size, Py_ssize_t step
+) noexcept nogil:
+    """The norm of x, measured again in units of its largest entry if `squares` left the range."""
+    if 1e-280 < squares < INFINITY or squares != squares:
+        return sqrt(squares)
+    cdef double unit = largest_size(x, size, step)
+    return unit * sqrt(sum_squares(x, size, step, unit)) if 0 < unit < INFINITY else unit
+
+
+def dense_row_norms(const floating[:, :] X, bint squared, floating[::1] out):
+    """Write the norm of each row of X to `out`."""
+    cdef Py_ssize_t n = X.shape[0], p = X.shape[1], top, height, i, j
+    if out.shape[0] != n or p == 0:
+        raise ValueError("the shapes do not agree")
+    cdef Py_ssize_t down = X.strides[0] // X.itemsize, step = X.strides[1] // X.itemsize
+    cdef double[512] sums
+    cdef const floating* column
+    with nogil:
+        for top in range(0, n, 512):
+            height = min(512, n - top)
+            if step == 1:
+                for i in range(height):
+                    sums[i] = sum_squares(&X[top + i, 0], p, 1, 1)
+            else:
+                for i in range(height):
+                    sums[i] = 0
+                for j in range(p):
+                    column = &X[top, j]
+                    for i in range(height):
+                        sums[i] += <double>column[i * down] * column[i * down]
+            for i in range(height):
+                out[top + i] = sums[i] if squared else norm_from(sums[i], &X[top + i, 0], p, step)
+
+
+def sparse_row_norms(
+    const floating[::1] values, const cnp.int64_t[::1] starts, bint squared, floating[::1] out
+):
+    """Write to `out[i]` the norm of values[starts[i]:starts[i + 1]]."""
+    cdef Py_ssize_t i, size
+    cdef double squares
+    if starts.shape[0] != out.shape[0] + 1:
+        raise ValueError("the shapes do not agree")
+    with nogil:
+        for i in range(out.shape[0]):
+            if not 0 <= starts[i] <= starts[i + 1] <= values.shape[0]:
+                raise IndexError("row starts are out of range")
+            size = starts[i + 1] - starts[i]
+            squares = sum_squares(&values[starts[i]], size, 1, 1)
+            out[i] = squares if squared else norm_from(squares, &values[starts[i]], size, 1)
+
+
+def deciding_entries(const floating[:, :] rows):
+    """For each row, the position of the first entry whose size ties with the largest."""
+    positions = np.zeros(rows.shape[0], np.intp)
+    cdef Py_ssize_t[::1] out = positions
+    cdef Py_ssize_t step = rows.strides[1] // rows.itemsize, i, j
+    cdef double threshold
+    with nogil:
+        for i in range(rows.shape[0]):
+            threshold = largest_size(&rows[i, 0], rows.shape[1], step) * (1 - TIE)
+            for j in range(rows.shape[1]):
+                if fabs(rows[i, j]) >= threshold:
+                    out[i] = j
+                    break
+    return positions

@@ -1,0 +1,21 @@
+"""A report of the build and the machine, for bug reports and benchmarks."""
+
+from importlib.metadata import version
+
+from . import _kernels
+from ._kernels import threads
+
+__version__ = version("eigenridge")
+
+
+def show_config() -> None:
+    """Print the SIMD level in use, the BLAS libraries and the number of threads."""
+    print(f"eigenridge {__version__}")
+    print(f"SIMD: {_kernels.level} (this processor runs {', '.join(_kernels.simd_levels())})")
+    for library in threads.blas_libraries().info():
+        print(
+            f"BLAS: {library['internal_api']} {library['version']}, "
+            f"{library.get('architecture', 'generic')} kernels, {library['num_threads']} threads"
+        )
+    print(f"threads: {threads.thread_count()}")
+    print(*(f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-learn")), sep=", ")

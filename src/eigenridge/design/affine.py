@@ -1,0 +1,40 @@
+"""(X - mean) @ vectors + offset: the one computation behind predict and transform."""
+
+from typing import Any
+
+import numpy as np
+
+from ..linalg import Array
+from . import passes
+from .inputs import FLOAT32, Matrix, largest_entry
+from .sparse import Compressed
+
+
+def affine_map(
+    X: Matrix,
+    vectors: Array,
+    dtype: np.dtype[Any],
+    *,
+    mean: Array | None = None,
+    offset: Array | None = None,
+) -> Array:
+    """The result in `dtype`; `mean` and `offset` are float64. ValueError if X is not finite."""
+    n, k = X.shape[0], vectors.shape[1]
+    if k == 0:
+        largest_entry(X, "X")
+        return np.empty((n, 0), dtype)
+    if isinstance(X, np.ndarray):
+        out = np.empty((n, k), dtype)
+        # A few columns are limited by memory, so float64 sums cost nothing.
+        single = k > 8 and dtype == FLOAT32
+        finite = passes.multiply(passes.Operand(X, mean), vectors, out, offset, single)
+    else:
+        shift = np.zeros(k) if mean is None else np.einsum("i,ij", mean, vectors)
+        out = np.empty((n, k))
+        _, sums = Compressed(X).apply(
+            vectors, shift if offset is None else shift - offset, image=out
+        )
+        out, finite = out.astype(dtype, copy=False), bool(np.isfinite(sums).all())
+    if not finite:
+        largest_entry(X, "X")
+    return out

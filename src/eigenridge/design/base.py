@@ -1,0 +1,194 @@
+"""What every Design shares: its weights, its scale, and how its mean is found."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from math import frexp, ldexp
+from typing import Self
+
+import numpy as np
+
+from ..linalg import EPS, Array
+from . import passes
+from .inputs import Matrix, largest_entry, result_dtype
+from .moments import Mean, Moments
+
+NO_TARGETS = Mean(np.empty(0), np.empty(0))
+
+
+class OutOfRange(ArithmeticError):
+    """Squares of the data overflow or underflow; `Design.normalised` is the remedy."""
+
+
+class Design(ABC):
+    """Z = diag(weights)^½ (X - mean) diag(scale), or its transpose, never formed.
+
+    The mean and the column norms are found by the first pass over X, whichever that is. The same
+    pass raises ValueError if X is not finite.
+    """
+
+    def __init__(
+        self, X: Matrix, weights: Array | None = None, *, centre: bool = False, name: str = "X"
+    ) -> None:
+        self.X = X
+        self.name = name
+        self.dtype = result_dtype(X)
+        self.shape: tuple[int, int] = X.shape
+        self.weights = weights
+        self.root_weights = None if weights is None else np.sqrt(weights)
+        self.total_weight = float(X.shape[0] if weights is None else weights.sum())
+        self.centred = centre
+        self.scale: Array | None = None
+        self.transposed = False
+        zeros = np.zeros(X.shape[1])
+        self._mean = Mean(zeros, zeros)  # a guess until the squares are known
+        self._squares: Array | None = None
+        self._normalised = False
+
+    @abstractmethod
+    def matmat(self, vectors: Array) -> Array:
+        """Z @ vectors."""
+
+    @abstractmethod
+    def rmatmat(self, images: Array) -> Array:
+        """Zᵀ @ images."""
+
+    @abstractmethod
+    def normal(self, vectors: Array, targets: Array | None = None) -> Array:
+        """Zᵀ (Z @ vectors - targets), in one pass over X."""
+
+    @abstractmethod
+    def operand(self, part: slice) -> passes.Operand:
+        """Some rows of Z, as the dense kernels read them."""
+
+    @abstractmethod
+    def gram_cost(self, single: bool = False) -> float:
+        """Roughly the processor cycles that `gram` takes."""
+
+    @abstractmethod
+    def pass_cost(self, width: int) -> float:
+        """Roughly the processor cycles that `normal` takes for this many vectors."""
+
+    @abstractmethod
+    def _products(self, targets: "Design | None", single: bool) -> tuple[Array, Array]:
+        """ZᵀZ and Zᵀ targets."""
+
+    @abstractmethod
+    def _measure(self) -> None:
+        """Find the mean and the column norms."""
+
+    def gram(self, single: bool = False) -> Array:
+        """ZᵀZ. If `single`, products may be rounded to float32 before they are added up."""
+        return self._products(None, single)[0]
+
+    def kernel(self, single: bool = False) -> Array:
+        """ZZᵀ."""
+        return self.T.gram(single)
+
+    def moments(self, targets: "Design | None" = None, single: bool = False) -> Moments:
+        gram, cross = self._products(targets, single)
+        if targets is None:
+            return Moments(self.total_weight, self.mean, NO_TARGETS, gram, cross, np.empty(0))
+        return Moments(self.total_weight, self.mean, targets.mean, gram, cross, targets.squares)
+
+    @property
+    def squares(self) -> Array:
+        """The squared norm of each feature's column."""
+        if self._squares is None:
+            self._measure()
+        assert self._squares is not None
+        return self._squares
+
+    @property
+    def mean(self) -> Mean:
+        """What is subtracted from each row of X; zeros if the Design is not centred."""
+        if self._squares is None:
+            self._measure()
+        return self._mean
+
+    @property
+    def T(self) -> Self:
+        if self._squares is None:
+            self._measure()
+        other = copy.copy(self)
+        other.shape, other.transposed = self.shape[::-1], not self.transposed
+        return other
+
+    def scaled(self, factors: Array) -> Self:
+        """This Design with each feature multiplied by its factor."""
+        other = copy.copy(self)
+        other.scale = factors if self.scale is None else self.scale * factors
+        if self._squares is not None:
+            other._squares = self._squares * factors * factors
+        return other
+
+    def about(self, point: Array) -> Self:
+        """This Design with `point` in place of the mean; only its `rows` may be used."""
+        other = copy.copy(self)
+        other._mean, other._squares = Mean(point, np.zeros(len(point))), np.empty(0)
+        return other
+
+    def normalised(self, limit: float = 1e300) -> tuple[Self, float]:
+        """This Design times a power of two, at most `limit`, that brings its entries near one."""
+        exponent = frexp(largest_entry(self.X, self.name))[1]
+        if self.root_weights is not None:
+            exponent += frexp(self.root_weights.max())[1]
+        factor = ldexp(1, max(-1000, min(-exponent, frexp(limit)[1] - 1)))
+        other = self.scaled(np.full(self.X.shape[1], factor))
+        other._normalised = True
+        return other, factor
+
+    def offsets(self) -> Array:
+        """The norm that each feature's column lost by centring."""
+        norms = np.abs(self.mean.high) * np.sqrt(self.total_weight)
+        return norms if self.scale is None else norms * self.scale
+
+    @property
+    def rank_tolerance(self) -> float:
+        """The relative size of the rounding errors that a factorisation leaves in a column."""
+        return EPS * (16 + 2 * float(np.sqrt(max(self.shape))))
+
+    def rows(self, part: slice = slice(None), out: Array | None = None) -> Array:
+        """Some rows of Z, formed in float64."""
+        operand = self.operand(part)
+        return passes.materialise(operand, np.empty(operand.shape) if out is None else out)
+
+    def panels(self, elements: int = 1 << 18, within: slice = slice(None)) -> Iterator[slice]:
+        """Consecutive ranges of rows with about this many elements each."""
+        start, stop, _ = within.indices(self.shape[0])
+        height = max(1, elements // self.shape[1])
+        return (slice(top, min(top + height, stop)) for top in range(start, stop, height))
+
+    def _wrap(self, values: Array, mean: Mean) -> passes.Operand:
+        return passes.Operand(values, *mean, self.root_weights, self.scale, self.transposed)
+
+    def _accept(self, sums: Array, final: bool) -> tuple[Array, bool]:
+        """Take in column sums and sums of squares measured about the current guess at the mean.
+
+        Returns the step from the guess to the mean, in Z's units, and whether the guess was near
+        enough that subtracting the step loses nothing. If not, the pass is to be repeated.
+        """
+        squares = sums[1]
+        total = np.add.reduce(squares)
+        if not 1e-100 < total < 1e100 and not self._normalised:
+            largest = largest_entry(self.X, self.name)
+            constant = total == 0 and (largest == 0 or 1e-100 < largest**2 * self.total_weight)
+            if not constant:
+                raise OutOfRange
+        if not self.centred:
+            self._squares = squares
+            return self._mean.high, True
+        step = sums[0] / self.total_weight
+        shifted = step * sums[0]
+        far = shifted > 0.9 * squares
+        raw_step = step if self.scale is None else step / self.scale
+        if far.any() and not final:
+            self._mean = Mean(self._mean.high + far * raw_step, self._mean.low)
+            return step, False
+        self._mean = self._mean.plus(raw_step)
+        self._squares = np.maximum(squares - shifted, 0)
+        return step, True
+
+
+# Each attempt gains about sixteen digits on a guess that a placeholder value has thrown off.
+ATTEMPTS = [False] * 24 + [True]

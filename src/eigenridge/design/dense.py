@@ -1,0 +1,99 @@
+"""The Design of a dense array in any layout, read in place."""
+
+from typing import Any
+
+import numpy as np
+
+from .._kernels.factor import complete_gram
+from ..linalg import Array
+from . import passes
+from .base import ATTEMPTS, Design
+from .moments import Mean
+
+# Fractions of the way down X, spread evenly but with no period for the data to share.
+_SAMPLE = (np.arange(1, 256) * 0.6180339887498949) % 1
+
+
+class DenseDesign(Design):
+    def __init__(self, X: Array, weights: Array | None = None, **options: Any) -> None:
+        super().__init__(X, weights, **options)
+        if self.centred:
+            self._mean = Mean(_typical_row(X, weights), self._mean.low)
+
+    def matmat(self, vectors: Array) -> Array:
+        out = np.empty((self.shape[0], vectors.shape[1]))
+        passes.multiply(self._whole(), vectors, out)
+        return out
+
+    def rmatmat(self, images: Array) -> Array:
+        return passes.multiply_back(self._whole(), images)
+
+    def normal(self, vectors: Array, targets: Array | None = None) -> Array:
+        return passes.normal(self._whole(), vectors, targets)
+
+    def operand(self, part: slice) -> passes.Operand:
+        return self._whole().rows(part)
+
+    def gram_cost(self, single: bool = False) -> float:
+        return passes.cycles(self.X.size, self.shape[1] / 2 + 2, single)
+
+    def pass_cost(self, width: int) -> float:
+        return passes.cycles(self.X.size, 4 if width == 1 else 2 * width + 4)
+
+    def _whole(self) -> passes.Operand:
+        return self._wrap(self.X, self.mean)
+
+    def _measure(self) -> None:
+        for final in ATTEMPTS:
+            operand = self._wrap(self.X, self._mean)
+            sums = passes.products(operand, None, gram=False, measure=True).left_sums
+            assert sums is not None
+            if self._accept(sums, final)[1]:
+                return
+
+    def _products(self, targets: Design | None, single: bool) -> tuple[Array, Array]:
+        designs = [self] if targets is None else [self, targets]
+        # One pass serves for the means too, if neither is known yet.
+        for final in ATTEMPTS:
+            measure = all(design._squares is None for design in designs)
+            left, *right = (d._wrap(d.X, d._mean if measure else d.mean) for d in designs)
+            gram, cross, *sums = passes.products(
+                left, right[0] if right else None, gram=True, measure=measure, single=single
+            )
+            assert gram is not None
+            cross = np.empty((len(gram), 0)) if cross is None else cross.T
+            steps = [
+                d._accept(s, final) for d, s in zip(designs, sums, strict=False) if s is not None
+            ]
+            if all(near for _, near in steps):
+                break
+        if single and not all(map(_fits_float32, designs)):
+            return self._products(targets, single=False)
+        if measure and self.centred:
+            x_step = steps[0][0]
+            complete_gram(gram, x_step * (self.total_weight / 2), x_step, None)
+            if targets is not None:
+                cross -= x_step[:, None] * (self.total_weight * steps[1][0])
+        else:
+            complete_gram(gram, None, None, None)
+        return gram, cross
+
+
+def _typical_row(X: Array, weights: Array | None) -> Array:
+    """A first guess at the mean: medians of a few rows, which outliers do not move."""
+    count = min(31, len(X) // 64 * 2 + 5)
+    if weights is None:
+        rows = (_SAMPLE[:count] * len(X)).astype(np.intp)
+    else:
+        rows = np.append((_SAMPLE * len(X)).astype(np.intp), weights.argmax())
+        mass = np.cumsum(weights[rows])
+        rows = rows[np.searchsorted(mass, _SAMPLE[:count] * mass[-1])]
+    sample = X[rows]
+    sample.sort(axis=0)
+    return sample[count // 2].astype(np.float64)
+
+
+def _fits_float32(design: Design) -> bool:
+    """Whether products of the entries stay clear of float32's overflow and underflow."""
+    squares = design.squares[design.squares > 0]
+    return bool(((1e-24 * len(design.X) < squares) & (squares < 1e36)).all())

@@ -1,0 +1,179 @@
+"""Turning what users pass into what kernels can read, or into an error that says why not.
+
+Finiteness of X is not checked here: the first pass over it notices, and calls `largest_entry`.
+"""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from .. import _kernels
+from ..linalg import Array
+
+# A two-dimensional ndarray, or a SciPy CSR or CSC array.
+Matrix: TypeAlias = Any
+
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+READ_IN_PLACE = frozenset(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "u2", "i1", "u1")))
+
+
+def result_dtype(X: Matrix) -> np.dtype[Any]:
+    return FLOAT32 if X.dtype == FLOAT32 else FLOAT64
+
+
+def as_numbers(values: Any, name: str) -> Array:
+    """A real ndarray of a type that the kernels read, without a copy if it already is one."""
+    if type(values) is np.ndarray and values.dtype in READ_IN_PLACE and values.flags.aligned:
+        return values
+    if sparse.issparse(values):
+        raise TypeError(f"{name} is sparse, but must be dense; pass {name}.toarray().")
+    if np.ma.isMaskedArray(values) and np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked entries; fill them or drop their rows.")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "b":
+            return array.view(np.uint8)
+        if array.dtype.kind in "iufO":
+            native = array.dtype.newbyteorder("=")
+            return np.require(array, native if native in READ_IN_PLACE else FLOAT64, "A")
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{name} cannot be read as an array of numbers ({error}); "
+            "encode text and fill missing values first."
+        ) from error
+    cause = "Complex data not supported: " if array.dtype.kind == "c" else ""
+    raise ValueError(f"{cause}{name} has dtype {array.dtype}; convert it to real numbers.")
+
+
+def as_matrix(X: Any, name: str = "X") -> Matrix:
+    """A non-empty dense array, or a CSR or CSC array with sorted indices and no duplicates."""
+    is_sparse = type(X) is not np.ndarray and sparse.issparse(X)
+    if not is_sparse:
+        X = as_numbers(X, name)
+    if X.ndim != 2:
+        raise ValueError(
+            f"{name} must have two dimensions, but has shape {X.shape}. Reshape your data: "
+            "reshape(-1, 1) makes one feature, and reshape(1, -1) one sample."
+        )
+    if 0 in X.shape:
+        raise ValueError(f"{name} has shape {X.shape}; it needs at least one row and one column.")
+    if not is_sparse:
+        return X
+    try:
+        return _as_compressed(X, name)
+    except IndexError as error:
+        raise ValueError(
+            f"{name} is not a valid sparse matrix of shape {X.shape}: {error}. "
+            "Check the code that built or edited it."
+        ) from error
+
+
+def compressed_rows(X: Matrix) -> "_kernels.sparse.Rows":
+    """The checked rows of a CSR matrix, or the columns of a CSC one."""
+    major, minor = X.shape if X.format == "csr" else X.shape[::-1]
+    return _kernels.sparse.Rows(X.data, X.indices, X.indptr, major, minor)
+
+
+def _as_compressed(X: Any, name: str) -> Matrix:
+    # SciPy's conversions trust the indices, so they are checked before any conversion.
+    if X.format == "bsr":
+        X = X.tocoo()
+    if X.format == "coo":
+        for positions, size in zip(X.coords, X.shape, strict=True):
+            if positions.size and not 0 <= positions.min() <= positions.max() < size:
+                raise IndexError("its indices are out of range")
+    if X.format not in ("csr", "csc"):
+        X = X.tocsr()
+    values = as_numbers(X.data, name)
+    narrow = X.indices.dtype == X.indptr.dtype == np.int32
+    # A new object, because SciPy tidies a matrix in place and the caller's must not change.
+    checked = (sparse.csr_array if X.format == "csr" else sparse.csc_array)(X.shape)
+    checked.data = np.require(values, result_dtype(values), "AC")
+    checked.indices = np.require(X.indices, np.int32 if narrow else np.int64, "AC")
+    checked.indptr = np.require(X.indptr, checked.indices.dtype, "AC")
+    if not compressed_rows(checked).canonical:
+        checked = checked.copy()
+        checked.sum_duplicates()
+    checked.has_canonical_format = True
+    return checked
+
+
+def largest_entry(X: Matrix, name: str) -> float:
+    """The largest absolute value in X; a ValueError if X is not finite."""
+    values = X.data[: X.nnz] if sparse.issparse(X) else X
+    largest = max(float(values.max(initial=0)), -float(values.min(initial=0)))
+    if largest != largest:
+        raise ValueError(f"{name} contains NaN; impute the missing values or drop their rows.")
+    if largest == np.inf:
+        raise ValueError(f"{name} contains infinity; replace those values or drop their rows.")
+    return largest
+
+
+def as_targets(y: Any, n_rows: int) -> Array:
+    """Targets with one or two dimensions and one row for each row of X."""
+    if y is None:
+        raise ValueError("This requires y to be passed, but the target y is None.")
+    targets = as_numbers(y, "y")
+    if targets.ndim not in (1, 2) or 0 in targets.shape[1:]:
+        raise ValueError(f"y has shape {targets.shape}; pass a vector, or a column per target.")
+    check_length(targets, n_rows, "y")
+    return targets
+
+
+def check_length(values: Array, n_rows: int, name: str) -> None:
+    if len(values) != n_rows:
+        raise ValueError(
+            f"X and {name} have inconsistent numbers of samples: {n_rows} and {len(values)}. "
+            "They need one row each per sample."
+        )
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
+    """One finite, non-negative float64 weight per row, not all zero."""
+    if sample_weight is None:
+        return None
+    weights = as_numbers(sample_weight, "sample_weight")
+    if weights.ndim == 0:
+        weights = np.broadcast_to(weights, n_rows)
+    if weights.ndim != 1:
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}; pass a scalar or one weight per row."
+        )
+    check_length(weights, n_rows, "sample_weight")
+    if largest_entry(weights, "sample_weight") == 0:
+        raise ValueError("sample_weight is zero for every row; at least one must be positive.")
+    if weights.min() < 0:
+        raise ValueError("sample_weight has negative values; weights must be zero or more.")
+    return np.ascontiguousarray(weights, FLOAT64)
+
+
+def check_option(value: Any, name: str, options: Collection[Any]) -> None:
+    if not (value is None or isinstance(value, str)) or value not in options:
+        raise ValueError(f"{name} is {value!r}; use one of {', '.join(map(repr, options))}.")
+
+
+def check_flag(value: Any, name: str) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} is {value!r}; use True or False.")
+
+
+def check_number(value: Any, name: str, least: float = 0, *, integer: bool = False) -> None:
+    kinds = (int, Integral) if integer else (float, Real)
+    if not (isinstance(value, kinds) and least <= value < np.inf):
+        kind = "an integer" if integer else "a finite number"
+        raise ValueError(f"{name} is {value!r}; use {kind} that is at least {least}.")
+
+
+def as_generator(random_state: Any, name: str = "random_state") -> np.random.Generator:
+    """A generator from a seed or either kind of NumPy generator. None is a fixed seed."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    try:
+        return np.random.default_rng(0 if random_state is None else random_state)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{name} is {random_state!r}; use None, a non-negative integer or a NumPy generator."
+        ) from error

@@ -1,0 +1,185 @@
+"""Threaded passes over a dense matrix: how the work of each product is cut into tasks."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from .. import _kernels
+from .._kernels import threads
+from ..linalg import Array
+
+BLOCK = 1008  # columns per task: whole tiles at every SIMD level, and a few MB of sums
+FUSED_PANEL = 8192  # the longest row that still fits a cache several times over
+
+
+class Operand(NamedTuple):
+    """diag(sample_scale) (values - shift - shift_low) diag(feature_scale), or its transpose."""
+
+    values: Array
+    shift: Array | None = None
+    shift_low: Array | None = None
+    sample_scale: Array | None = None
+    feature_scale: Array | None = None
+    transposed: bool = False
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape[::-1] if self.transposed else self.values.shape
+
+    @property
+    def T(self) -> Self:
+        return self._replace(transposed=not self.transposed)
+
+    def rows(self, part: slice) -> Self:
+        return self.T.columns(part).T
+
+    def columns(self, part: slice) -> Self:
+        names = ("sample_scale",) if self.transposed else ("shift", "shift_low", "feature_scale")
+        cut = {name: v[part] for name in names if (v := getattr(self, name)) is not None}
+        values = self.values[part] if self.transposed else self.values[:, part]
+        return self._replace(values=values, **cut)
+
+
+class Products(NamedTuple):
+    """What one pass over A and B adds up; None for what is not wanted."""
+
+    gram: Array | None  # the upper triangle of AᵀA
+    cross: Array | None  # BᵀA
+    left_sums: Array | None  # weighted column sums and column sums of squares of A
+    right_sums: Array | None  # and of B
+
+
+def cycles(elements: float, multiplies: float, single: bool = False) -> float:
+    """A rough cost of packing this many elements and multiplying each this many times."""
+    return elements * (1.5 + multiplies / (16 if single else 8))
+
+
+def _dense_kernels(single: bool) -> Any:
+    return _kernels.dense32 if single else _kernels.dense64
+
+
+def products(
+    A: Operand, B: Operand | None, *, gram: bool, measure: bool = False, single: bool = False
+) -> Products:
+    """Add up products of A and B, multiplying in float32 if `single`."""
+    n, p = A.shape
+    k = 0 if B is None else B.shape[1]
+    totals = Products(
+        np.zeros((p, p)) if gram else None,
+        np.zeros((k, p)) if k else None,
+        np.zeros((2, p)) if measure else None,
+        np.zeros((2, k)) if measure and k else None,
+    )
+    add_products = _dense_kernels(single).add_products
+    if cycles(n * (p + k), gram * p / 2 + min(k, p), single) < 2 * threads.SHORTEST_TASK:
+        add_products(A, B, 0, n, *totals)
+        return totals
+
+    def work(task: tuple[Operand, Operand | None, Products, tuple[int, int]]) -> list[Any]:
+        left, right, outputs, rows = task
+        parts = [None if out is None else np.zeros(out.shape) for out in outputs]
+        add_products(left, right, *rows, *parts)
+        return [(out, part) for out, part in zip(outputs, parts, strict=True) if out is not None]
+
+    def combine(pairs: list[Any]) -> None:
+        for out, part in pairs:
+            out += part
+
+    tasks = []
+    jobs = _blocks_of_products(A, B, totals)
+    for left, right, outputs in jobs:
+        width, height = left.shape[1], 0 if right is None else right.shape[1]
+        cost = cycles(n * width, (outputs.gram is not None) * width / 2 + height, single)
+        overhead = 3 * sum(out.size for out in outputs if out is not None) * len(jobs)
+        tasks += [(left, right, outputs, rows) for rows in threads.split(n, cost, overhead)]
+    threads.run(work, tasks, combine)
+    return totals
+
+
+def _blocks(size: int) -> list[slice]:
+    count = -(-size // BLOCK)
+    step = -(-size // (48 * count)) * 48
+    return [slice(start, start + step) for start in range(0, size, step)]
+
+
+def _blocks_of_products(
+    A: Operand, B: Operand | None, totals: Products
+) -> list[tuple[Operand, Operand | None, Products]]:
+    """Column blocks of A and B, each with the part of the totals that it adds to."""
+
+    def part(total: Array | None, rows: slice, columns: slice, wanted: bool = True) -> Array | None:
+        return total[rows, columns] if wanted and total is not None else None
+
+    both = slice(None)
+    jobs: list[tuple[Operand, Operand | None, Products]] = []
+    blocks = _blocks(A.shape[1])
+    for i, a in enumerate(blocks):
+        if totals.gram is not None:
+            jobs += [
+                (A.columns(a), A.columns(above), Products(None, totals.gram[above, a], None, None))
+                for above in blocks[:i]
+            ]
+        for j, b in enumerate([both] if B is None else _blocks(B.shape[1])):
+            outputs = Products(
+                part(totals.gram, a, a, j == 0),
+                part(totals.cross, b, a),
+                part(totals.left_sums, both, a, j == 0),
+                part(totals.right_sums, both, b, i == 0),
+            )
+            jobs.append((A.columns(a), None if B is None else B.columns(b), outputs))
+    return jobs
+
+
+def multiply(
+    A: Operand, vectors: Array, out: Array, offset: Array | None = None, single: bool = False
+) -> bool:
+    """Write A @ vectors + offset to `out`, and tell whether it is finite."""
+    (n, p), k = A.shape, vectors.shape[1]
+    apply = _dense_kernels(single).apply
+    tasks = threads.split(n, cycles(n * p, k, single) + n * k, overhead=2 * p * k)
+    if len(tasks) == 1:
+        return apply(A, vectors, 0, n, offset, out, None, None)
+    finite: list[bool] = []
+    threads.run(
+        lambda rows: apply(A, vectors, *rows, offset, out, None, None), tasks, finite.append
+    )
+    return all(finite)
+
+
+def multiply_back(A: Operand, images: Array, single: bool = False) -> Array:
+    """Aᵀ @ images."""
+    cross = products(A, Operand(images), gram=False, single=single).cross
+    assert cross is not None
+    return cross.T
+
+
+def normal(A: Operand, vectors: Array, targets: Array | None, single: bool = False) -> Array:
+    """Aᵀ (A @ vectors - targets), reading A once if its rows are short enough."""
+    (n, p), k = A.shape, vectors.shape[1]
+    down, across = np.abs(A.values.strides[:: -1 if A.transposed else 1])
+    if p * (1 if across <= down else 4) > FUSED_PANEL or p * k > 8 * FUSED_PANEL:
+        image = np.empty((n, k))
+        multiply(A, vectors, image, single=single)
+        if targets is not None:
+            image -= targets
+        return multiply_back(A, image, single)
+
+    apply = _dense_kernels(single).apply
+    total = np.zeros((k, p))
+
+    def work(rows: tuple[int, int]) -> Array:
+        back = np.zeros((k, p))
+        apply(A, vectors, *rows, None, None, targets, back)
+        return back
+
+    threads.run(work, threads.split(n, cycles(n * p, 2 * k, single), 5 * p * k), total.__iadd__)
+    return total.T
+
+
+def materialise(A: Operand, out: Array) -> Array:
+    """Write A to `out`, a float64 matrix in either order."""
+    if out.shape[1] > 1 and out.strides[1] != out.itemsize:
+        _kernels.dense64.write_rows(A.T, out.T)
+    else:
+        _kernels.dense64.write_rows(A, out)
+    return out

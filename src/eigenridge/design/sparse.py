@@ -1,0 +1,221 @@
+"""The Design of a CSR or CSC matrix, centred implicitly."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .. import _kernels
+from .._kernels import threads
+from .._kernels.factor import complete_gram
+from ..linalg import Array, column_dots
+from . import passes
+from .base import ATTEMPTS, Design
+from .inputs import Matrix, compressed_rows
+
+
+class Compressed:
+    """A matrix in compressed-row form, converted when it is first needed."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        self._source = matrix
+
+    @cached_property
+    def csr(self) -> Matrix:
+        return self._source.tocsr()
+
+    @cached_property
+    def rows(self) -> "_kernels.sparse.Rows":
+        return compressed_rows(self.csr)
+
+    def split(self, cycles: float, overhead: float) -> list[tuple[int, int]]:
+        """Ranges of rows with equal numbers of entries."""
+        starts = self.csr.indptr
+        n_rows = len(starts) - 1
+        count = len(threads.split(n_rows, cycles, overhead))
+        cuts = np.searchsorted(starts, np.arange(1, count) * (starts[-1] / count)).tolist()
+        return list(zip([0, *cuts], [*cuts, n_rows], strict=True))
+
+    def apply(
+        self,
+        vectors: Array | None,
+        vector_shift: Array,
+        *,
+        row_scale: Array | None = None,
+        row_shift: Array | None = None,
+        image: Array | None = None,
+        targets: Array | None = None,
+        back: bool = False,
+    ) -> tuple[Array, Array]:
+        """`Rows.apply` over all rows, in threads; returns its `back` and `shift_sums`."""
+        (n, p), k = self.csr.shape, len(vector_shift)
+        width = _kernels.sparse.padded_width(k)
+        if vectors is not None:
+            if width > k:
+                vectors = np.hstack([vectors, np.zeros((p, width - k))])
+            vectors = np.ascontiguousarray(vectors, np.float64)
+        rows = self.rows
+        totals: list[Array] = []
+
+        def work(part: tuple[int, int]) -> list[Array]:
+            sent, sums = np.zeros((p if back else 0, width)), np.zeros(k)
+            rows.apply(
+                *part, row_scale, row_shift, vectors, vector_shift, image, targets,
+                sent if back else None, sums,
+            )  # fmt: skip
+            return [sent, sums]
+
+        def combine(parts: list[Array]) -> None:
+            for total, part in zip(totals, parts, strict=False):
+                total += part
+            totals.extend(parts[len(totals) :])
+
+        cycles = self.cycles(k) * ((vectors is not None) + back) / 2 + 4 * n * k
+        threads.run(work, self.split(cycles, back * p * width), combine)
+        return totals[0][:, :k], totals[1]
+
+    def cycles(self, width: int) -> float:
+        """The cost of a pass there and back."""
+        return self._source.nnz * (4 + 1.5 * width)
+
+
+class SparseDesign(Design):
+    """Z = diag(a) (M - u vᵀ) diag(b), where one of u and v is ones and the other the mean.
+
+    Subtracting the mean after multiplying is harmless where the mean is small beside the spread,
+    as it is in every column that is mostly zeros. The other columns are centred in M.
+    """
+
+    def __init__(self, X: Matrix, weights: Array | None = None, **options: Any) -> None:
+        super().__init__(X, weights, **options)
+        self._raw = self._forms = (Compressed(X), Compressed(X.T))
+        self._subtracted = self._mean.high
+
+    def matmat(self, vectors: Array) -> Array:
+        image = np.empty((self.shape[0], vectors.shape[1]))
+        self._apply(vectors, image=image)
+        return image
+
+    def rmatmat(self, images: Array) -> Array:
+        return -self._apply(None, targets=np.ascontiguousarray(images, np.float64))
+
+    def normal(self, vectors: Array, targets: Array | None = None) -> Array:
+        return self._apply(vectors, targets=targets)
+
+    def operand(self, part: slice) -> passes.Operand:
+        block = self._raw[self.transposed].csr[part].toarray()
+        cut = self._wrap(np.broadcast_to(0.0, self.X.shape), self.mean).rows(part)
+        return cut._replace(values=block.T if self.transposed else block)
+
+    def gram_cost(self, single: bool = False) -> float:
+        return min(self._gram_costs())
+
+    def pass_cost(self, width: int) -> float:
+        return self._raw[0].cycles(width) + 6 * width * sum(self.shape)
+
+    def _gram_costs(self) -> tuple[float, float]:
+        """The cost entry by entry, and the cost through dense panels."""
+        n, p = self.shape
+        if (self.X.format == "csr") != self.transposed:
+            counts = np.diff(self.X.indptr)
+        else:
+            counts = np.bincount(self.X.indices[: self.X.nnz], minlength=n)
+        pairs = float(np.square(counts, dtype=np.float64).sum()) / 2
+        return 2.5 * pairs + 10 * self.X.nnz + 6 * p * p, passes.cycles(n * p, p / 2 + 40)
+
+    def _factors(self) -> tuple[Compressed, Array | None, Array | None, Array | None, Array | None]:
+        """M, a, u, v and b, with None for ones."""
+        mean = (self.mean.high - self._subtracted) + self.mean.low
+        if self.transposed:
+            return self._forms[1], self.scale, mean, None, self.root_weights
+        return self._forms[0], self.root_weights, None, mean, self.scale
+
+    def _apply(
+        self, vectors: Array | None, *, image: Array | None = None, targets: Array | None = None
+    ) -> Array:
+        M, a, u, v, b = self._factors()
+        given = vectors if vectors is not None else targets
+        assert given is not None
+        shift = np.zeros(given.shape[1])
+        if vectors is not None:
+            vectors = vectors if b is None else vectors * b[:, None]
+            if self.centred:
+                shift = np.einsum("ij->j", vectors) if v is None else np.einsum("i,ij", v, vectors)
+        back, sums = M.apply(
+            vectors, shift, row_scale=a, row_shift=u, image=image, targets=targets,
+            back=image is None,
+        )  # fmt: skip
+        if image is None and self.centred:
+            back -= sums if v is None else v[:, None] * sums
+        if image is None and b is not None:
+            back *= b[:, None]
+        return back
+
+    def _measure(self) -> None:
+        for final in ATTEMPTS:
+            self._subtracted = self._mean.high
+            if self._subtracted.any():
+                shifted = self._shifted(self._subtracted)
+                self._forms = (Compressed(shifted), Compressed(shifted.T))
+            if self._accept(self._column_sums(), final)[1]:
+                return
+
+    def _shifted(self, shift: Array) -> Matrix:
+        """X - shift, which fills in only the columns that are shifted."""
+        n, columns = self.X.shape[0], np.flatnonzero(shift)
+        starts = np.arange(n + 1) * len(columns)
+        offsets = (np.tile(shift[columns], n), np.tile(columns, n), starts)
+        return self.X - sparse.csr_array(offsets, shape=self.X.shape)
+
+    def _column_sums(self) -> Array:
+        M, p = self._forms[0], self.X.shape[1]
+        rows, total = M.rows, np.zeros((p, 2))
+
+        def work(part: tuple[int, int]) -> Array:
+            sums = np.zeros((p, 2))
+            rows.add_column_sums(*part, self.root_weights, sums)
+            return sums
+
+        threads.run(work, M.split(M.cycles(1), 2 * p), total.__iadd__)
+        return total.T.copy() if self.scale is None else total.T * [self.scale, self.scale**2]
+
+    def _products(self, targets: Design | None, single: bool) -> tuple[Array, Array]:
+        by_entries, by_panels = self._gram_costs()
+        gram = (
+            self._gram_by_entries(by_entries) if by_entries < by_panels else self._gram_by_panels()
+        )
+        return gram, np.empty((len(gram), 0)) if targets is None else self.rmatmat(targets.rows())
+
+    def _gram_by_panels(self) -> Array:
+        p = self.shape[1]
+        gram = np.zeros((p, p))
+        for part in self.panels(max(1 << 19, p * p)):
+            gram += passes.products(self.operand(part), None, gram=True).gram
+        complete_gram(gram, None, None, None)
+        return gram
+
+    def _gram_by_entries(self, cycles: float) -> Array:
+        M, a, u, v, b = self._factors()
+        rows, (n, p) = M.rows, self.shape
+        gram = np.zeros((p, p))
+        if p <= 256:
+
+            def work(part: tuple[int, int]) -> Array:
+                sums = np.zeros((p, p))
+                rows.add_gram(*part, a, 0, p, sums)
+                return sums
+
+            threads.run(work, M.split(cycles, p * p), gram.__iadd__)
+        else:
+            # Bands of the result, thin enough to stay in cache if the data repays the rescans.
+            bands = threads.split(p, cycles, overhead=3 * n)
+            threads.run(lambda band: rows.add_gram(0, n, a, *band, gram[slice(*band)]), bands)
+        if not self.centred:
+            complete_gram(gram, None, None, b)
+            return gram
+        au = (np.ones(n) if u is None else u)[:, None] * (1 if a is None else a[:, None])
+        pulled = -M.apply(None, np.zeros(1), row_scale=a, targets=au, back=True)[0][:, 0]
+        v = np.ones(p) if v is None else v
+        complete_gram(gram, pulled - column_dots(au, au) / 2 * v, v, b)
+        return gram

@@ -1,0 +1,28 @@
+"""Prediction from `coef_` and `intercept_`."""
+
+from typing import Any
+
+import numpy as np
+
+from ..design.affine import affine_map
+from ..design.inputs import FLOAT32, FLOAT64
+from ..linalg import Array
+from .base import Estimator
+
+
+class LinearModel(Estimator):
+    coef_: Array
+    intercept_: Any
+    # Float32 predictions would round away the digits of a float64 target such as a timestamp.
+    _double_targets = False
+
+    def _scores(self, X: Any) -> Array:
+        """X @ coef_.T + intercept_, with one dimension if `coef_` has one."""
+        X = self._read_new(X)
+        coef = np.asarray(self.coef_)
+        vectors = coef[:, None] if coef.ndim == 1 else coef.T
+        offset = np.empty(vectors.shape[1])
+        offset[:] = self.intercept_
+        single = X.dtype == coef.dtype == FLOAT32 and not self._double_targets
+        scores = affine_map(X, vectors, FLOAT32 if single else FLOAT64, offset=offset)
+        return scores[:, 0] if coef.ndim == 1 else scores

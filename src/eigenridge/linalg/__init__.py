@@ -1,0 +1,30 @@
+"""Float64 BLAS and LAPACK on matrices that are small beside the data.
+
+Everything goes through SciPy's BLAS: NumPy loads a second one, and their thread pools fight.
+"""
+
+from .blas import Array, blas_for, column_dots, column_norms, product
+from .decompositions import (
+    EPS,
+    complete_basis,
+    graded_svd,
+    largest_eigenpairs,
+    orthonormalise,
+    triangular_condition,
+)
+from .memory import require_memory
+
+__all__ = [
+    "EPS",
+    "Array",
+    "blas_for",
+    "column_dots",
+    "column_norms",
+    "complete_basis",
+    "graded_svd",
+    "largest_eigenpairs",
+    "orthonormalise",
+    "product",
+    "require_memory",
+    "triangular_condition",
+]

@@ -1,0 +1,38 @@
+"""Products, and the choice of when BLAS may use its own threads."""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg.blas import dgemm
+
+from .._kernels.threads import serial_blas
+
+Array: TypeAlias = NDArray[Any]
+
+
+def blas_for(flops: float) -> AbstractContextManager[None]:
+    """The threading for a BLAS or LAPACK call of this size.
+
+    OpenBLAS's workers spin for tens of milliseconds after a call and slow the next pass over
+    the data by more than they save on a mid-sized call. On a tiny one it leaves them asleep.
+    """
+    return serial_blas() if 2e5 < flops < 1e9 else nullcontext()
+
+
+def product(A: Array, B: Array) -> Array:
+    """A @ B for matrices in either order."""
+    if A.size == 0 or B.size == 0:
+        return np.zeros((A.shape[0], B.shape[1]))
+    flip_a, flip_b = not A.flags.f_contiguous, not B.flags.f_contiguous
+    with blas_for(2 * A.size * B.shape[1]):
+        return dgemm(1, A.T if flip_a else A, B.T if flip_b else B, trans_a=flip_a, trans_b=flip_b)
+
+
+def column_dots(A: Array, B: Array) -> Array:
+    return np.einsum("ij,ij->j", A, B)
+
+
+def column_norms(A: Array) -> Array:
+    return np.sqrt(column_dots(A, A))

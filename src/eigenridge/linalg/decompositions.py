@@ -1,0 +1,76 @@
+"""Eigenvalue, singular value and orthogonal decompositions."""
+
+import numpy as np
+from scipy import linalg
+from scipy.linalg import blas, lapack
+
+from .blas import Array, blas_for, column_norms, product
+
+EPS = float(np.finfo(np.float64).eps)
+
+
+def largest_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
+    """The largest eigenvalues of a symmetric matrix, descending, and their vectors."""
+    order = len(matrix)
+    with blas_for(2 * order**3):
+        found = 0
+        if count < order // 8:
+            values, vectors, found, _, info = lapack.dsyevr(
+                matrix.T, range="I", il=order - count + 1, iu=order, lower=1, lwork=64 * order
+            )
+        # Bisection can come back short from a cluster of equal values.
+        if found != count or info:
+            values, vectors, info = lapack.dsyevd(matrix.T, lower=1)
+            found = order
+    if info:
+        raise linalg.LinAlgError("LAPACK's symmetric eigensolver did not converge.")
+    return values[:found][::-1][:count], vectors[:, :found][:, ::-1][:, :count]
+
+
+def graded_svd(matrix: Array) -> tuple[Array, Array, Array]:
+    """U, s and V of a matrix with at least as many rows as columns.
+
+    Small values that come from columns in small units keep their relative accuracy; values
+    that are rounding errors of the decomposition itself come back as zero.
+    """
+    with blas_for(10 * matrix.size * matrix.shape[1]):
+        left, values, right = linalg.svd(matrix, full_matrices=False, check_finite=False)
+        norms = column_norms(matrix)
+        norms = norms[norms > 0]
+        lost = len(norms) and values[len(norms) - 1] < 1e-6 * values[0]
+        if lost and norms.min() < 1e-3 * norms.max():
+            # One-sided Jacobi is several times slower, but blind to column scaling.
+            jacobi, jacobi_left, jacobi_right, work, _, info = lapack.dgejsv(matrix, joba=0)
+            if not info:
+                return jacobi_left, jacobi * (work[0] / work[1]), jacobi_right
+    values[values <= 8 * EPS * values[:1]] = 0
+    return left, values, right.T
+
+
+def triangular_condition(upper: Array) -> float:
+    """An estimate of the condition number once the columns are scaled to unit length."""
+    norms = column_norms(upper)
+    reciprocal = lapack.dtrcon(upper / norms)[0] if norms.all() else 0
+    return 1 / reciprocal if reciprocal > 0 else np.inf
+
+
+def orthonormalise(vectors: Array) -> tuple[Array, Array]:
+    """Q and upper triangular R with Q R = vectors and a non-negative diagonal in R."""
+    with blas_for(2 * vectors.size * vectors.shape[1]):
+        # Cholesky QR is all level-3 BLAS, and as good as Householder's for near-orthogonal input.
+        upper, info = lapack.dpotrf(product(vectors.T, vectors))
+        if not info and triangular_condition(upper) < 8:
+            return blas.dtrsm(1, upper, vectors, side=1), upper
+        basis, upper = linalg.qr(vectors, mode="economic", check_finite=False)
+    signs = np.where(upper.diagonal() < 0, -1.0, 1.0)
+    return basis * signs, upper * signs[:, None]
+
+
+def complete_basis(basis: Array, count: int) -> Array:
+    """Extend orthonormal columns to `count` of them, the same way on every run."""
+    if count <= basis.shape[1]:
+        return basis
+    extra = np.random.default_rng(0).standard_normal((len(basis), count - basis.shape[1]))
+    for _ in range(2):
+        extra = orthonormalise(extra - product(basis, product(basis.T, extra)))[0]
+    return np.hstack([basis, extra])

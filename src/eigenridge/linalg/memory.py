@@ -1,0 +1,14 @@
+"""Refusing work that cannot fit, before any of it is done."""
+
+import numpy as np
+
+
+def require_memory(doubles: float, job: str, remedy: str) -> None:
+    """Raise MemoryError unless the system will grant this many float64 values at once."""
+    try:
+        np.empty(int(doubles))  # Reserved but never touched, so it costs nothing.
+    except (MemoryError, ValueError):
+        raise MemoryError(
+            f"{job} needs about {8 * doubles / 1e9:,.1f} GB of memory, more than is available. "
+            f"{remedy}"
+        ) from None

@@ -1,0 +1,1 @@
+"""Ridge regression: the public function, the choice of solver, and one module per solver."""

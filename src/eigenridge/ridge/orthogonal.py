@@ -1,0 +1,78 @@
+"""The `qr` and `svd` solvers: Householder QR of the data, then QR or SVD of its triangle."""
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from .._kernels.factor import absorb_rows
+from ..design.triangle import FullRank, column_noise, remove_null_space, triangle, with_penalty
+from ..linalg import (
+    EPS,
+    Array,
+    column_norms,
+    graded_svd,
+    product,
+    require_memory,
+    triangular_condition,
+)
+from .cholesky import TRUSTED_CONDITION, centring_row, solve_dual
+from .factors import Spectral, Triangular
+from .problem import Problem, Solution
+from .refine import needs_refinement, refine_primal
+
+
+def solve_orthogonal(problem: Problem, solver: str, try_dual: bool = True) -> Solution:
+    """Solve at any conditioning; the least-norm solution where there are several."""
+    design = problem.design
+    n, p = design.shape
+    job, remedy = f"Solver {solver!r} on a {n} x {p} matrix", "Use a larger alpha with 'auto'."
+    require_memory(8 * min(n, p) ** 2, job, remedy)
+    noise = column_noise(design)
+    if n >= p:
+        upper, projected = triangle(design, problem.targets)
+        core = FullRank(upper, projected, None)
+        clear_of_noise = (column_norms(upper) > 4 * triangular_condition(upper) * noise).all()
+        if not clear_of_noise:
+            core = remove_null_space(upper, projected, noise)
+    else:
+        if try_dual and (coef := _solve_wide(problem, solver)) is not None:
+            return Solution(coef, solver)
+        require_memory(6 * n * p, job, remedy)
+        core = remove_null_space(design.rows(), problem.y, noise)
+    if core.upper.size == 0:
+        return Solution(np.zeros((p, len(problem.alphas))), solver)
+
+    factor, coef = _factor_and_solve(problem, solver, core)
+    if not needs_refinement(problem, EPS * factor.condition):
+        return Solution(coef, solver)
+    return refine_primal(problem, factor, coef, EPS * np.sqrt(factor.condition), solver)
+
+
+def _factor_and_solve(
+    problem: Problem, solver: str, core: FullRank
+) -> tuple[Spectral | Triangular, Array]:
+    if solver == "svd" or not problem.one_alpha:
+        left, values, right = graded_svd(core.upper)
+        vectors = right if core.basis is None else product(core.basis, right)
+        largest, smallest = values[[0, -1]] ** 2 + problem.alphas.min()
+        condition = largest / max(smallest, EPS**2 * largest)
+        spectral = Spectral(vectors, values**2, problem.alphas, condition)
+        return spectral, spectral.filter(values[:, None] * product(left.T, core.projected))
+    upper, projected = with_penalty(core.upper, core.projected, problem.alphas[0])
+    condition = triangular_condition(upper) ** 2
+    factor = Triangular(np.asfortranarray(upper.T), np.ones(len(upper)), condition, core.basis)
+    if condition == np.inf:
+        return factor, projected
+    coef = solve_triangular(upper, projected, check_finite=False)
+    return factor, coef if core.basis is None else product(core.basis, coef)
+
+
+def _solve_wide(problem: Problem, solver: str) -> Array | None:
+    """Solve through the triangle of Zᵀ, which needs no copy of X; None if it is near singular."""
+    design = problem.design
+    upper = triangle(design.T)[0]
+    absorb_rows(upper, np.asfortranarray(centring_row(design)[None, :]))
+    stand_in = FullRank(upper, np.zeros((len(upper), len(problem.alphas))), None)
+    factor = _factor_and_solve(problem, solver, stand_in)[0]
+    if not factor.condition <= TRUSTED_CONDITION[False]:
+        return None
+    return solve_dual(problem, factor, EPS * factor.condition)

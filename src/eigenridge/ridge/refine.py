@@ -1,0 +1,109 @@
+"""Iterative refinement: correcting a solution with residuals taken from the data itself."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .. import _kernels
+from ..design.inputs import FLOAT64
+from ..linalg import EPS, Array
+from .factors import Factor
+from .problem import Problem, Solution
+
+# The relative error of a Gram matrix's entries, by whether it was multiplied in float32.
+GRAM_NOISE = {False: EPS, True: 1e-7}
+
+
+def needs_refinement(problem: Problem, error: float) -> bool:
+    """Whether this bound on the error exceeds what QR, in the data's precision, would leave."""
+    return error > (3e-6 if problem.single else 1e-13)
+
+
+def _converge(
+    problem: Problem, coef: Array, step: Callable[[Array], Array], rate: float, goal: float
+) -> tuple[Array, Array]:
+    """Add steps to `coef` until what is left is below `goal` or the steps stop shrinking.
+
+    `rate` is the expected ratio of successive steps. Returns the result and its last step.
+    """
+    norms = np.sqrt(problem.design.squares[:, None] + problem.alphas)
+    previous = np.inf
+    for _ in range(40):
+        change = step(coef)
+        sizes = np.abs(coef * norms).max(axis=0)
+        size = (np.abs(change * norms).max(axis=0) / np.where(sizes > 0, sizes, 1)).max()
+        if not size < previous:
+            return coef, np.zeros_like(coef)
+        coef = coef + change
+        if size * max(rate, size / min(previous, 1)) <= goal or size > previous / 2:
+            break
+        previous = size
+    return coef, change
+
+
+def _goal(problem: Problem, factor: Factor) -> float:
+    return 2e-7 if problem.single else 20 * EPS * float(np.sqrt(factor.condition))
+
+
+def refine_primal(
+    problem: Problem, factor: Factor, coef: Array, rate: float, solver: str
+) -> Solution:
+    """Refine with a factor of ZᵀZ + alpha I.
+
+    Float64 residuals reach the accuracy of QR. Doubled precision goes beyond it, and is used
+    where it is cheap or where QR would leave few digits.
+    """
+    design = problem.design
+    (n, p), k = design.shape, coef.shape[1]
+    doubled_cost = 12 * n * p * k
+    worthwhile = factor.condition > 1e8 and doubled_cost < 30 * design.pass_cost(k)
+    if (
+        problem.single
+        or problem.targets.scale is not None
+        or not (worthwhile or doubled_cost < 4e5)
+    ):
+        goal = _goal(problem, factor)
+        coef = _converge(problem, coef, lambda w: factor.solve(problem.descent(w)), rate, goal)[0]
+        return Solution(coef, solver)
+
+    intercept = np.zeros(k)
+
+    def step(coef: Array) -> Array:
+        descent, intercept[:] = _doubled_descent(problem, coef)
+        return factor.solve(descent)
+
+    coef, change = _converge(problem, coef, step, rate, goal=EPS**1.5)
+    # The last step has digits that were rounded out of the coefficients.
+    return Solution(coef, solver, intercept - np.einsum("i,ij", design.mean.high, change))
+
+
+def refine_dual(problem: Problem, factor: Factor, dual: Array, coef: Array, rate: float) -> Array:
+    """Refine coef = Zᵀ dual with a factor of ZZᵀ + alpha I."""
+    design = problem.design
+
+    def step(coef: Array) -> Array:
+        change = factor.solve(problem.y - design.matmat(coef) - problem.alphas * dual)
+        dual[:] += change
+        return design.rmatmat(change)
+
+    return _converge(problem, coef, step, rate, _goal(problem, factor))[0]
+
+
+def _doubled_descent(problem: Problem, coef: Array) -> tuple[Array, Array]:
+    """`Problem.descent` and the best intercept for `coef`, both formed in doubled precision."""
+    design, add_gradient = problem.design, _kernels.compensated.add_gradient
+    (p, k), mean, levels = coef.shape, design.mean, problem.targets.mean.high
+    scale = np.ones(p) if design.scale is None else design.scale
+    raw = np.ascontiguousarray(coef.T * scale)
+    sums, at_origin = np.zeros((2, k, p + 1, 2))
+    for part in design.panels(1 << 16):
+        columns = np.ascontiguousarray(design.operand(part).values.T, FLOAT64)
+        y = np.ascontiguousarray(problem.targets.X[part].T, FLOAT64)
+        weights = None if design.weights is None else design.weights[part]
+        for j in range(k):
+            add_gradient(columns, mean.high, raw[j], y[j], levels[j], weights, sums[j])
+    for j in range(k):
+        add_gradient(np.zeros(p), mean.high, raw[j], np.zeros(1), levels[j], None, at_origin[j])
+    gradient, total = np.split(sums.sum(axis=2).T, [p])
+    descent = (gradient - mean.low[:, None] * total) * scale[:, None] - problem.alphas * coef
+    return descent, design.centred * (total[0] / design.total_weight - at_origin[:, p].sum(axis=1))

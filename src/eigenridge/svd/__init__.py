@@ -1,0 +1,1 @@
+"""Leading singular values and vectors: the choice of solver, one module per solver, and PCA."""

@@ -1,0 +1,54 @@
+"""SciPy's ARPACK as an eigensolver for a semidefinite operator."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
+
+from .._kernels.threads import serial_blas
+from ..linalg import Array, orthonormalise
+from .lanczos import Apply, Eigenpairs
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Arpack:
+    tol: float
+    rng: np.random.Generator
+    max_iter: int | None = None
+    basis_size: int | None = None
+    start: Array | None = None
+
+    def _basis_size(self, order: int, count: int) -> int:
+        return min(order, max(self.basis_size or max(2 * count + 1, 20), count + 1))
+
+    def copies_seen(self, order: int, count: int) -> int:
+        return order if self._basis_size(order, count) == order else 1
+
+    def __call__(self, apply: Apply, order: int, count: int) -> Eigenpairs:
+        start = self.rng.standard_normal((order, 1))
+        size = float(np.abs(apply(start)).max())
+        if size == 0:
+            return Eigenpairs(np.zeros(count), np.eye(order, count), np.ones(count, bool))
+
+        # ARPACK's stopping test turns absolute for small values, so it gets an operator near one.
+        def matvec(vector: Array) -> Array:
+            return apply(vector.reshape(order, 1))[:, 0] / size
+
+        try:
+            with serial_blas():
+                values, vectors = eigsh(
+                    LinearOperator((order, order), matvec, dtype=np.float64),
+                    count,
+                    which="LA",
+                    v0=(start if self.start is None else self.start).ravel(),
+                    ncv=self._basis_size(order, count),
+                    maxiter=self.max_iter,
+                    tol=self.tol,
+                )
+        except ArpackNoConvergence as stopped:
+            values, vectors = stopped.eigenvalues, stopped.eigenvectors
+        descending = np.argsort(-values)
+        converged = np.arange(count) < len(values)
+        if len(values):  # Vectors of a cluster can come back less than orthogonal.
+            vectors = orthonormalise(vectors[:, descending])[0]
+        return Eigenpairs(values[descending] * size, vectors, converged)

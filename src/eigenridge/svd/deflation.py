@@ -1,0 +1,95 @@
+"""Rerunning a Krylov eigensolver on what it has not found, until nothing is missing.
+
+One run misses two things: copies of a value repeated more often than its block is wide, and
+values so small that rounding errors from the large ones swamp them.
+"""
+
+from typing import Protocol
+
+import numpy as np
+
+from ..linalg import EPS, Array, complete_basis, orthonormalise
+from .lanczos import Apply, Eigenpairs, project_out
+
+
+class Eigensolver(Protocol):
+    @property
+    def tol(self) -> float: ...
+
+    def copies_seen(self, order: int, count: int) -> int:
+        """How many copies of one value a run is sure to find."""
+
+    def __call__(self, apply: Apply, order: int, count: int) -> Eigenpairs: ...
+
+
+class Unconverged(Exception):
+    """The iteration limit was reached. Holds the pairs that did converge."""
+
+    def __init__(self, values: Array, vectors: Array) -> None:
+        super().__init__(values, vectors)
+        self.values, self.vectors = values, vectors
+
+
+def leading_eigenpairs(
+    first: Eigensolver, again: Eigensolver, apply: Apply, order: int, count: int, lost: float
+) -> tuple[Array, Array]:
+    """The `count` largest eigenvalues and their vectors; `again` does every run but the first.
+
+    Values below `lost` times the largest of a run are left to the next run, which is right only
+    if `apply` multiplies by Z and Zᵀ in turn. For an explicit matrix, pass zero.
+    """
+    values, vectors = np.empty(0), np.empty((order, 0))
+
+    def deflated(block: Array) -> Array:
+        block = np.array(block, order="C")
+        project_out(vectors, block)
+        image = np.ascontiguousarray(apply(block))
+        for _ in range(2):
+            project_out(vectors, image)
+        return image
+
+    solver, wanted = first, count
+    while wanted := min(wanted, order - len(values)):
+        found = solver(deflated if len(values) else apply, order, wanted)
+        if not found.converged.all():
+            good = found.converged[: len(found.values)]
+            raise Unconverged(
+                np.append(values, found.values[good]), np.hstack([vectors, found.vectors[:, good]])
+            )
+        keep = found.values > lost * found.values[0]
+        if len(values):
+            keep &= found.values > (64 * EPS) ** 2 * values[0]
+        if len(values) >= count:
+            keep &= found.values > values[count - 1] * (1 + max(solver.tol, 1e-10))
+        if not keep.any():
+            break
+        fresh = np.ascontiguousarray(found.vectors[:, keep])
+        if len(values) + fresh.shape[1] < count:
+            # One more product clears these of the small directions that the next run is after.
+            fresh = np.ascontiguousarray(apply(fresh) / found.values[keep])
+        if len(values):
+            project_out(vectors, fresh)
+        values = np.append(values, found.values[keep])
+        vectors = np.hstack([vectors, orthonormalise(fresh)[0]])
+        descending = np.argsort(-values, kind="stable")
+        values, vectors = values[descending], vectors[:, descending]
+
+        seen = solver.copies_seen(order, wanted)
+        if len(values) < count:
+            wanted = count - len(values)
+        elif _may_hide_copies(found.values[keep], values[count - 1], seen, solver.tol):
+            wanted = seen if solver is first else min(2 * wanted, count)
+        else:
+            break
+        solver = again
+    values = np.pad(values[:count], (0, max(0, count - len(values))))
+    return values, complete_basis(vectors[:, :count], count)
+
+
+def _may_hide_copies(values: Array, cutoff: float, seen: int, tol: float) -> bool:
+    """Whether `seen` of the values are tied with each other, above the last one wanted."""
+    above = values[values > cutoff * (1 + max(tol, 1e-10))]
+    if len(above) < seen:
+        return False
+    firsts, lasts = above[: len(above) - seen + 1], above[seen - 1 :]
+    return bool((lasts >= firsts * (1 - max(1000 * tol, 1e-8))).any())

@@ -1,0 +1,142 @@
+"""Singular values from the eigenvalues of the Gram matrix: the fast route, taken and checked."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.linalg.blas import dgemm
+
+from .._kernels.factor import cholesky
+from ..design import DenseDesign, Design
+from ..design.inputs import FLOAT32
+from ..linalg import (
+    EPS,
+    Array,
+    blas_for,
+    column_norms,
+    graded_svd,
+    largest_eigenpairs,
+    product,
+    require_memory,
+)
+from .deflation import leading_eigenpairs
+from .full import decompose_fully
+from .lanczos import Lanczos, combine
+from .result import Decomposition, precision_for
+
+NAME = "covariance_eigh"
+
+
+def eigen_cost(order: int, count: int) -> float:
+    """Roughly the processor cycles that the leading eigenpairs of a Gram matrix take."""
+    return min(_eigen_costs(order, count))
+
+
+def _eigen_costs(order: int, count: int) -> tuple[float, float]:
+    """By LAPACK, and by Lanczos."""
+    lapack = order**3 * (0.2 if count < order // 8 else 0.7) + order**2 * 40
+    return lapack, (40 + count) * (2 * order**2 + 15 * order * count + 2e6)
+
+
+def _top_of_matrix(
+    gram: Array, count: int, tol: float, start: Array | None = None
+) -> tuple[Array, Array]:
+    order = len(gram)
+    by_lapack, by_lanczos = _eigen_costs(order, count)
+    if by_lapack <= by_lanczos:
+        return largest_eigenpairs(gram, count)
+    again = Lanczos(8 if count > 16 else 4, 3 * order**2, tol, np.random.default_rng(0))
+    first = again if start is None else replace(again, width=count, start=start)
+    return leading_eigenpairs(first, again, partial(combine, gram), order, count, lost=0)
+
+
+def decompose_by_gram(
+    tall: Design, count: int, choose: Callable[[Array], int] | None = None
+) -> Decomposition:
+    """The leading `count` triplets, or as many of them as `choose` picks from their squares."""
+    (n, order), precision = tall.shape, precision_for(tall)
+    require_memory(
+        (1 if count < order // 8 else 4) * order**2,
+        f"The covariance of a {n} x {order} matrix",
+        "Ask for fewer components, with svd_solver='auto'.",
+    )
+    if choose is None and _float32_pays(tall, count) and (found := _from_float32(tall, count)):
+        return found
+    gram = tall.gram()
+    squares, vectors = _top_of_matrix(gram, count, precision.residual)
+    if choose is not None:
+        count = choose(squares)
+        squares, vectors = squares[:count], vectors[:, :count]
+    sound = int(np.count_nonzero(squares > precision.lost * squares[0]))
+    if sound == count or _is_null(tall, gram, squares, vectors, sound):
+        values = np.zeros(count)
+        values[:sound] = np.sqrt(squares[:sound])
+        return Decomposition(tall, values, vectors, NAME)
+    return (_from_cholesky(tall, gram) or decompose_fully(tall)).leading(count)
+
+
+def _is_null(tall: Design, gram: Array, squares: Array, vectors: Array, sound: int) -> bool:
+    """Whether the directions after the first `sound` hold nothing, as the data itself tells."""
+    if sound == 0:
+        return True
+    diagonal = gram.diagonal()
+    if squares[sound] > 1e-13 * squares[0] or diagonal[diagonal > 0].min() < 1e-14 * squares[0]:
+        return False
+    noise = tall.rank_tolerance * np.sqrt(squares[0]) + 8 * EPS * squares[0] / np.sqrt(
+        squares[sound - 1]
+    )
+    suspects, found = vectors[:, sound:], 0.0
+    for first in range(0, suspects.shape[1], step := max(1, len(gram) // 16)):
+        found = max(found, column_norms(tall.matmat(suspects[:, first : first + step])).max())
+    return bool(found <= noise)
+
+
+def _from_cholesky(tall: Design, gram: Array) -> Decomposition | None:
+    """All the triplets, if the small values are small only because of their columns' units."""
+    with blas_for(len(gram) ** 3 / 3):
+        lower, _, condition = cholesky(gram, 0)
+    if condition * precision_for(tall).lost > 1:
+        return None
+    _, values, vectors = graded_svd(lower.T * np.sqrt(gram.diagonal()))
+    return Decomposition(tall, values, vectors, NAME)
+
+
+def _guarded(count: int) -> int:
+    """A few more vectors than are wanted, so that a near tie at the cut does no harm."""
+    return (count + 5) // 4 * 4
+
+
+def _float32_pays(tall: Design, count: int) -> bool:
+    order = tall.shape[1]
+    if not isinstance(tall, DenseDesign) or 4 * _guarded(count) > order:
+        return False
+    repair = tall.pass_cost(_guarded(count)) + eigen_cost(order, count)
+    return tall.gram_cost() - tall.gram_cost(single=True) > repair / (
+        3 if tall.dtype == FLOAT32 else 0.8
+    )
+
+
+def _from_float32(tall: Design, count: int) -> Decomposition | None:
+    """The triplets from a Gram matrix multiplied in float32; None if that is too coarse.
+
+    One float64 pass makes the matrix exact on its own leading subspace. What remains of its
+    error then reaches the eigenvectors only through their small distance from that subspace.
+    """
+    tol = precision_for(tall).residual
+    gram = tall.gram(single=True)
+    squares, rough = _top_of_matrix(gram, _guarded(count), max(tol, 1e-7))
+    if tall.dtype == FLOAT32 and squares[count - 1] > squares[0] / 100:
+        return Decomposition(tall, np.sqrt(squares[:count]), rough[:, :count], NAME)
+    if not squares[count - 1] > 1e-5 * squares[0]:
+        return None
+    error = tall.normal(rough) - combine(gram, rough)
+    half = error - product(rough, product(rough.T, error)) / 2
+    left, right = np.hstack([half, rough]), np.hstack([rough, half])
+    with blas_for(2 * gram.size * left.shape[1]):
+        gram = dgemm(1, left, right, beta=1, c=gram.T, trans_b=1, overwrite_c=1).T
+    squares, vectors = _top_of_matrix(gram, count, tol, start=rough[:, :count])
+    outside = column_norms(vectors - product(rough, product(rough.T, vectors)))
+    if (10 * column_norms(error).max() * outside > tol * squares).any():
+        return None
+    return Decomposition(tall, np.sqrt(squares), vectors, NAME)

@@ -1,0 +1,113 @@
+"""Block Lanczos with thick restarts, for the largest eigenvalues of a semidefinite operator."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..design import passes
+from ..linalg import EPS, Array, column_norms, graded_svd, largest_eigenpairs, orthonormalise
+
+Apply = Callable[[Array], Array]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Eigenpairs:
+    values: Array  # descending
+    vectors: Array
+    converged: Array
+
+
+def combine(basis: Array, coefficients: Array) -> Array:
+    """basis @ coefficients, on the same threads as the passes over the data."""
+    out = np.empty((len(basis), coefficients.shape[1]))
+    passes.multiply(passes.Operand(basis), coefficients, out)
+    return out
+
+
+def project_out(basis: Array, block: Array) -> Array:
+    """Remove from `block`, in place, its part in orthonormal `basis`; return its coordinates."""
+    coordinates = passes.multiply_back(passes.Operand(basis), block)
+    block -= combine(basis, coordinates)
+    return coordinates
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Lanczos:
+    width: int  # vectors per pass, and so the copies of a repeated value that one run can see
+    pass_cycles: float  # the cost of one pass, against which the cost of the basis is weighed
+    tol: float
+    rng: np.random.Generator
+    max_passes: int = 100_000
+    start: Array | None = None  # vectors to begin from, at most `width` of them
+
+    def copies_seen(self, order: int, count: int) -> int:
+        return self.width if self._capacity(order, count) + self.width <= order else order
+
+    def _capacity(self, order: int, count: int) -> int:
+        """As many basis vectors as can be orthogonalised in about the time of a pass."""
+        affordable = int(self.pass_cycles / (order * (3 + self.width / 2)))
+        least, most = max(count, 8 * self.width), max(4 * count, 64 * self.width)
+        return count + max(least, min(affordable, most, order // 2))
+
+    def __call__(self, apply: Apply, order: int, count: int) -> Eigenpairs:
+        width, capacity = self.width, self._capacity(order, count)
+        if capacity + width > order:
+            identity = np.eye(order)
+            whole = np.hstack([apply(identity[:, j : j + 64]) for j in range(0, order, 64)])
+            return Eigenpairs(*largest_eigenpairs(whole, count), np.ones(count, bool))
+
+        basis, projected = np.empty((order, capacity)), np.zeros((capacity, capacity))
+        block = self.rng.standard_normal((order, width))
+        if self.start is not None:
+            block[:, : self.start.shape[1]] = self.start
+        block = orthonormalise(block)[0]
+        size = recent = n_passes = 0
+        unchecked = 0.0
+        while True:
+            new = slice(size, size + width)
+            basis[:, new] = block
+            size += width
+            image = np.ascontiguousarray(apply(block))
+            # Exact arithmetic would need only the recent blocks; rounding needs all of them.
+            projected[:size, new] = 0
+            projected[recent:size, new] = project_out(basis[:, recent:size], image)
+            scale = np.abs(projected.diagonal()[:size]).max()
+            block, coupling, cleaned = self._next_block(basis[:, :size], image, scale)
+            projected[:size, new] += cleaned
+            recent, n_passes = new.start, n_passes + 1
+
+            unchecked += self.pass_cycles + order * size * (3 + width / 2)
+            full, spent = size + width > capacity, n_passes >= self.max_passes
+            if not (full or spent or unchecked > 4 * size**3) or size < count:
+                continue
+            unchecked = 0
+            keep = count + (capacity - count) // 3 if full else count
+            upper = np.triu(projected[:size, :size])
+            values, ritz = largest_eigenpairs(upper + np.triu(upper, 1).T, keep)
+            residuals = column_norms(np.einsum("ij,jk", coupling, ritz[new, :count]))
+            converged = residuals <= np.maximum(self.tol * values[:count], 4 * EPS * values[0])
+            if converged.all() or spent:
+                vectors = combine(basis[:, :size], ritz[:, :count])
+                return Eigenpairs(values[:count], vectors, converged)
+            if full:
+                basis[:, :keep] = combine(basis[:, :size], ritz)
+                projected[:keep, :keep] = np.diag(values)
+                size, recent = keep, 0
+
+    def _next_block(self, basis: Array, image: Array, scale: float) -> tuple[Array, Array, Array]:
+        """Q, B and C with image = Q B + basis C, and Q orthonormal and orthogonal to the basis."""
+        before = column_norms(image).max()
+        cleaned = project_out(basis, image)
+        block, coupling = orthonormalise(image)
+        if coupling.diagonal().min() > max(before / 1000, 100 * EPS * scale):
+            return block, coupling, cleaned
+        # The space is (nearly) invariant. Go on in fresh directions where there are none left.
+        directions, sizes, _ = graded_svd(coupling)
+        block = combine(block, directions)
+        empty = sizes <= EPS * scale
+        block[:, empty] = self.rng.standard_normal((len(block), int(empty.sum())))
+        for _ in range(2):
+            project_out(basis, block)
+            block = np.ascontiguousarray(orthonormalise(block)[0])
+        return block, passes.multiply_back(passes.Operand(block), image), cleaned

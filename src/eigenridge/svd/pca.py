@@ -1,0 +1,114 @@
+"""Principal components: from a matrix to the quantities that describe its fitted model."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from ..design import Design, OutOfRange, make_design
+from ..design.inputs import Matrix
+from ..linalg import Array, column_norms
+from .dispatch import Options, decompose, decompose_fraction
+from .rank import minka_rank
+from .residuals import distances_squared
+from .result import Decomposition, precision_for
+from .signs import row_signs
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Components:
+    """All in float64."""
+
+    mean: Array
+    axes: Array  # one row per component
+    singular_values: Array
+    deviations: Array  # the standard deviation of each score
+    ratios: Array
+    noise_deviation: float
+    resolved: Array  # which components are more than the rounding errors of the data
+    solver: str
+
+
+def fit_components(X: Matrix, n_components: Any, options: Options) -> Components:
+    _check_count(n_components, X.shape, options.solver)
+    design = make_design(X, centre=True)
+    try:
+        return _fit(design, 1, n_components, options)
+    except OutOfRange:
+        return _fit(*design.normalised(), n_components, options)
+
+
+def _check_count(n_components: Any, shape: tuple[int, int], solver: str) -> None:
+    most = min(shape) - (solver == "arpack")
+    if isinstance(n_components, str):
+        valid = n_components == "mle"
+        if valid and (shape[0] < shape[1] or solver == "arpack"):
+            raise ValueError(
+                "n_components='mle' needs the whole spectrum: at least as many samples as "
+                "features, and an svd_solver other than 'arpack'. Pass a number instead."
+            )
+    elif isinstance(n_components, Integral):
+        valid = 0 <= int(n_components) <= most
+    else:
+        valid = n_components is None or (
+            isinstance(n_components, Real) and 0 < float(n_components) < 1
+        )
+    if not valid or most == 0:
+        raise ValueError(
+            f"n_components={n_components!r} is not possible with n_samples={shape[0]}, "
+            f"n_features={shape[1]} and svd_solver={solver!r}. Use an integer from 0 to {most}, "
+            "a fraction of the variance between 0 and 1, 'mle' or None."
+        )
+
+
+def _fit(design: Design, unit: float, n_components: Any, options: Options) -> Components:
+    """The components of a Design that is `unit` times the centred data."""
+    n, most = design.shape[0], min(design.shape)
+    if n_components is None or isinstance(n_components, str):
+        found = decompose(design, most - (options.solver == "arpack"), options)
+    elif isinstance(n_components, Integral):
+        found = decompose(design, max(1, int(n_components)), options).leading(int(n_components))
+    else:
+        found = decompose_fraction(design, n_components, options)
+    axes, all_values = found.right().T, found.values
+    resolved = _resolved(design, found.values, axes)
+    if isinstance(n_components, str):
+        # Exact zeros make the evidence infinite at the rank of the data.
+        count = minka_rank(all_values**2, n) if resolved.all() else max(1, int(resolved.sum()))
+        found, axes, resolved = found.leading(count), axes[:count], resolved[:count]
+
+    values, total = found.values, design.squares.sum()
+    root_freedom = np.sqrt(max(n - 1, 1))
+    left_out = most - len(values)
+    noise = np.sqrt(_discarded(design, found, total) / left_out) if left_out else 0.0
+    return Components(
+        design.mean.high,
+        np.multiply(axes, row_signs(axes)[:, None], order="C"),
+        values / unit,
+        values / (unit * root_freedom),
+        values**2 / (total or 1),
+        noise / (unit * root_freedom),
+        resolved,
+        found.solver,
+    )
+
+
+def _resolved(design: Design, values: Array, axes: Array) -> Array:
+    """Which values exceed what rounding the entries of X to their own precision would give."""
+    half_ulp = np.finfo(design.dtype).eps / 2
+    sizes = np.sqrt(design.squares) + design.offsets()
+    if len(values) == 0 or values[-1] > half_ulp * sizes.max():
+        return np.ones(len(values), bool)
+    return values > half_ulp * column_norms((axes * sizes).T)
+
+
+def _discarded(design: Design, found: Decomposition, total: float) -> float:
+    """The sum of the squared singular values that were not kept."""
+    rest = total - np.dot(found.values, found.values)
+    if len(found.values) and found.values[-1] == 0:
+        return 0.0
+    # The subtraction is only as good as the values are.
+    if rest >= 100 * precision_for(design).residual * total:
+        return rest
+    return distances_squared(found.tall, found.vectors).sum()
