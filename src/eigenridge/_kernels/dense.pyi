@@ -17,7 +17,7 @@ def add_products(
 ) -> None: ...
 def apply(
     left: _Operand,
-    vectors: _Array,
+    vectors: _Array | None,
     start: int,
     stop: int,
     offset: _Array | None,

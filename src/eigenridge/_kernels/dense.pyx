@@ -115,20 +115,44 @@ cdef bint store_rows(
     return not bad
 
 
+cdef bint usable_in_place(const Operand* A) noexcept nogil:
+    """Whether packing would only copy A."""
+    return (
+        A.kind == (cnp.NPY_DOUBLE if sizeof(real) == 8 else cnp.NPY_FLOAT)
+        and A.column_step == 1
+        and A.row_step >= A.columns
+        and not (A.shift.step or A.shift_low.step or A.row_scale.step or A.column_scale.step)
+    )
+
+
+cdef Panel packed_vectors(list keep, Operand V) except *:
+    cdef Panel panel
+    if V.columns == 1:
+        panel = Panel(<real*>scratch(keep, (V.rows + LANES) * sizeof(real), False), STRIP, 1, 1)
+        V.rows, V.columns, V.row_step, V.column_step = 1, V.rows, 0, V.row_step
+    else:
+        panel = new_strips(keep, V.rows, V.columns)
+    with nogil:
+        pack(&V, Window(0, V.rows, 0, V.columns), panel, NO_SUMS)
+    return panel
+
+
 def apply(
     left, vectors, Py_ssize_t start, Py_ssize_t stop, offset, cnp.ndarray image, targets, back
 ):
     """One pass over rows start:stop of A (`left`) that forms U = A @ vectors.
 
-    `image` (float32 or float64, or None) receives those rows of U + offset. `back`, if given,
-    gains (U - targets)ᵀA, with `targets` zero if None. Returns whether `image` is finite.
+    `image` (float32 or float64) receives those rows of U + offset, and `back` gains
+    (U - targets)ᵀA. None leaves out a result, or stands for zeros. Returns whether `image`
+    is finite.
     """
     cdef Operand A, V, U
     read_operand(&A, left)
-    read_operand(&V, vectors)
+    read_operand(&V, <cnp.ndarray?>(targets if vectors is None else vectors))
     check_range(start, stop, A.rows)
     cdef Py_ssize_t p = A.columns, k = V.columns
-    if V.rows != p or p == 0 or k == 0:
+    cdef bint forward = vectors is not None
+    if forward and V.rows != p or p == 0 or k == 0:
         raise ValueError(f"cannot multiply {A.rows} x {p} by {V.rows} x {k}")
     cdef const double* offsets = doubles_of(offset, k)
     cdef const double* Y = doubles_of(targets, A.rows * k)
@@ -138,58 +162,65 @@ def apply(
         image, cnp.NPY_FLOAT if single else cnp.NPY_DOUBLE, A.rows * k
     )
 
+    cdef bint in_place = usable_in_place(&A)
     # The way back needs whole rows in the panel.
-    cdef Py_ssize_t block = p if back_out.data else min(p, 512 if k > 1 else 2048)
-    cdef Py_ssize_t depth = 8 if k == 1 and block > 256 else 24
+    cdef Py_ssize_t block = p if back_out.data else min(p, 512 if k > 12 else 4096)
+    cdef Py_ssize_t depth = 24 if block <= 256 or k > 4 and block <= 1024 else 16 if k > 1 else 8
     if k > 24 or not runs_along_rows(&A) or k > 1 and block <= 128:
-        depth = 96
+        depth, block = 96, block if back_out.data else min(block, 512)
     depth = max(1, min(depth, stop - start))
+    # Tiles overhang a panel by up to this many rows, which must be there to be read.
+    cdef Py_ssize_t overhang = 2 * TILE_ROWS + LANES
     # An odd number of cache lines, so that a column does not fall into one cache set.
     cdef Py_ssize_t row_step = (round_up(block * sizeof(real), 64) | 64) // sizeof(real)
     cdef Py_ssize_t padded_k = round_up(k, LANES) if k > 1 else 1
     cdef list keep = []
-    cdef real* rows = <real*>scratch(keep, round_up(depth, 24) * row_step * sizeof(real), False)
-    memset(rows + depth * row_step, 0, (round_up(depth, 24) - depth) * row_step * sizeof(real))
-    cdef Panel by_column = Panel(rows, STRIP, 1, row_step)
-    cdef Panel by_row = Panel(rows, STRIP * row_step, row_step, 1)
-    cdef Panel u = new_strips(keep, depth, k), v
+    cdef Py_ssize_t spare = 2 * TILE_ROWS * row_step * sizeof(real)
+    cdef real* packed = <real*>scratch(keep, depth * row_step * sizeof(real) + spare, False)
+    memset(packed + depth * row_step, 0, spare)
+    cdef Panel u = new_strips(keep, depth, k), v = packed_vectors(keep, V) if forward else u
     cdef Table product = Table(<double*>scratch(keep, depth * padded_k * 8, False), padded_k)
-    read_operand(&U, vectors)
+    U = V
     U.data, U.kind, U.item_size = <char*>product.data, cnp.NPY_DOUBLE, 8
     U.rows, U.row_step, U.column_step = depth, padded_k, 1
-    if k == 1:
-        v = Panel(<real*>scratch(keep, round_up(p, LANES) * sizeof(real), False), STRIP, 1, 1)
-        V.rows, V.columns, V.row_step, V.column_step = 1, p, 0, V.row_step
-    else:
-        v = new_strips(keep, p, k)
 
-    cdef Py_ssize_t height, width, first, i, j
+    cdef Py_ssize_t height, width, first, step, i, j
+    cdef real* rows
     cdef bint finite = True
     cdef Lookahead ahead
     cdef Panel part = v
     with nogil:
-        pack(&V, Window(0, V.rows, 0, V.columns), v, NO_SUMS)
         while start < stop:
             height = min(depth, stop - start)
             memset(product.data, 0, height * padded_k * 8)
-            first = 0
-            while first < p:
+            for first from 0 <= first < p by block:
                 width = min(block, p - first)
-                pack(&A, Window(start, height, first, width), by_column, NO_SUMS)
-                part.data = v.data + first * v.depth_step
-                first += width
+                if in_place and start + height + overhang <= A.rows:
+                    rows, step = <real*>A.data + start * A.row_step + first, A.row_step
+                else:
+                    rows, step = packed, row_step
+                    pack(&A, Window(start, height, first, width), Panel(rows, STRIP, 1, step), NO_SUMS)
                 ahead = look_ahead(
                     &A,
-                    Window(start, height, first, min(block, p - first)) if first < p
+                    Window(start, height, first + width, min(block, p - first - width))
+                    if first + width < p
                     else Window(start + height, min(depth, stop - start - height), 0, block),
                 )
                 spread_over(
-                    &ahead, count_tiles(height, k) + (count_tiles(k, p) if back_out.data else 0)
+                    &ahead, count_tiles(k, p) if back_out.data else count_tiles(height, k)
                 )
+                if not forward:
+                    continue
+                part.data = v.data + first * v.depth_step
                 if k == 1:
-                    dot_rows(rows, row_step, height, part.data, width, product, &ahead)
+                    dot_rows(rows, step, height, part.data, width, product, &ahead)
+                elif k <= LANES:
+                    multiply_narrow(rows, step, height, part.data, width, product, &ahead)
                 else:
-                    multiply(by_row, height, part, padded_k, width, product, False, &ahead)
+                    multiply(
+                        Panel(rows, STRIP * step, step, 1), height, part, padded_k, width, product,
+                        False, &ahead,
+                    )
             if out:
                 finite &= store_rows(
                     product, height, k, offsets, out + start * k * (4 if single else 8), single
@@ -199,7 +230,7 @@ def apply(
                     for j in range(k):
                         product.data[i * padded_k + j] -= Y[(start + i) * k + j]
                 pack(&U, Window(0, height, 0, k), u, NO_SUMS)
-                multiply(u, k, by_column, p, height, back_out, False, &ahead)
+                multiply(u, k, Panel(rows, STRIP, 1, step), p, height, back_out, False, &ahead)
             start += height
     return finite
 

@@ -2,8 +2,9 @@
 
 cimport numpy as cnp
 from libc.limits cimport INT_MAX
-from libc.math cimport INFINITY, fabs, sqrt
-from scipy.linalg.cython_lapack cimport dpocon, dpotrf, dtpmqrt, dtpqrt
+from libc.math cimport INFINITY, sqrt
+from scipy.linalg.cython_blas cimport dnrm2, dtrmv, dtrsv
+from scipy.linalg.cython_lapack cimport dpotrf, dtpmqrt, dtpqrt
 
 from arrays cimport doubles_of
 
@@ -45,23 +46,51 @@ def complete_gram(gram not None, u, v, scale):
                         G[i * p + j] = G[j * p + i]
 
 
-def cholesky(gram not None, double alpha):
+cdef double stretch(const double* L, blas_int order, double* x, bint inverse) noexcept nogil:
+    """A lower bound, and in practice a fair estimate, of the norm of L Lᵀ or of its inverse.
+
+    Three steps of the power method from a fixed, irregular vector. LAPACK's `pocon` estimates
+    the 1-norm instead, which overstates how rounding errors grow by up to the order.
+    """
+    cdef blas_int one = 1
+    cdef cnp.uint64_t state = 1
+    cdef double norm = 0, reciprocal
+    cdef Py_ssize_t i
+    cdef int step
+    for i in range(order):
+        state = state * 6364136223846793005ULL + 1442695040888963407ULL
+        x[i] = <double>(state >> 11) - 4.0e15
+    for step in range(3):
+        reciprocal = 1 / dnrm2(&order, x, &one)
+        for i in range(order):
+            x[i] *= reciprocal
+        if inverse:
+            dtrsv("L", "N", "N", &order, <double*>L, &order, x, &one)
+            if step < 2:
+                dtrsv("L", "T", "N", &order, <double*>L, &order, x, &one)
+        else:
+            dtrmv("L", "T", "N", &order, <double*>L, &order, x, &one)
+            if step < 2:
+                dtrmv("L", "N", "N", &order, <double*>L, &order, x, &one)
+    norm = dnrm2(&order, x, &one)
+    return norm * norm
+
+
+def cholesky(gram not None, double alpha, bint overwrite=False):
     """Factor gram + alpha I = diag(norms) L Lᵀ diag(norms), where L Lᵀ has a unit diagonal.
 
     Returns L (Fortran order), the norms, and an estimate of the condition number of L Lᵀ,
     which is infinite if the factorisation breaks down. A zero diagonal entry is taken as one.
+    With `overwrite`, L takes the place of `gram`, and its other triangle is not cleared.
     """
     cdef Py_ssize_t p = len(gram), i, j
     cdef blas_int order = dimension(p), info
     cdef const double* G = doubles_of(gram, p * p)
-    lower, norms = np.zeros((p, p)), np.empty(p)
-    work, pivots = np.zeros(3 * p), np.empty(p)
+    lower, norms, work = gram if overwrite else np.zeros((p, p)), np.empty(p), np.empty(p)
     cdef double* L = doubles_of(lower, p * p)
     cdef double* norm = doubles_of(norms, p)
-    cdef double* sums = doubles_of(work, 3 * p)
-    cdef double* inverse = sums + p
-    cdef blas_int* integers = <blas_int*>doubles_of(pivots, p)
-    cdef double value, largest = 0, reciprocal = 0
+    cdef double* inverse = doubles_of(work, p)
+    cdef double value, condition = INFINITY
     with nogil:
         for i in range(p):
             value = G[i * p + i] + alpha
@@ -71,14 +100,10 @@ def cholesky(gram not None, double alpha):
             L[i * p + i] = 1
             for j in range(i + 1, p):
                 L[i * p + j] = G[i * p + j] * inverse[i] * inverse[j]
-                sums[j] += fabs(L[i * p + j])
-            for j in range(i, p):
-                sums[i] += fabs(L[i * p + j])
-            largest = max(largest, sums[i])
         dpotrf("L", &order, L, &order, &info)
-        if info == 0 and largest < INFINITY:
-            dpocon("L", &order, L, &order, &largest, &reciprocal, sums, integers, &info)
-    return lower.T, norms, 1 / reciprocal if reciprocal > 0 else INFINITY
+        if info == 0:
+            condition = stretch(L, order, inverse, False) * stretch(L, order, inverse, True)
+    return lower.T, norms, condition if condition < INFINITY else INFINITY
 
 
 def absorb_rows(triangle not None, rows not None, bint triangular=False):

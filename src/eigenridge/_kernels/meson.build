@@ -24,6 +24,7 @@ endif
 vectorised = {
   'dense64': ['dense', '-ffp-contract=fast', '-DREAL=double'],
   'dense32': ['dense', '-ffp-contract=fast', '-DREAL=float'],
+  'eigen': ['eigen', '-ffp-contract=fast'],
   'sparse': ['sparse', '-ffp-contract=fast'],
   # Error-free transformations need every operation rounded as written.
   'compensated': ['compensated', '-ffp-contract=off'],
@@ -52,7 +53,7 @@ foreach name, recipe : modules
   )
 endforeach
 
-stubs = ['dense.pyi', 'sparse.pyi', 'compensated.pyi']
+stubs = ['dense.pyi', 'sparse.pyi', 'compensated.pyi', 'eigen.pyi']
 foreach name : plain
   stubs += name + '.pyi'
 endforeach

@@ -14,6 +14,7 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
+from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 Task = TypeVar("Task")
@@ -40,7 +41,7 @@ def thread_count() -> int:
     outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
     if outermost.isdigit():
         counts.append(int(outermost))
-    return max(1, min(counts, default=os.cpu_count() or 1))
+    return max(1, min(counts, default=0) or os.cpu_count() or 1)
 
 
 @contextmanager
@@ -121,3 +122,12 @@ def run(
         # A helper that has not started is not waited for: the pool may be busy with other fits.
         for future in [future for future in futures if not future.cancel()]:
             future.result()
+
+
+def add_up(work: Callable[[Task], NDArray[Any]], tasks: Sequence[Task]) -> NDArray[Any]:
+    """The sum of the arrays that the tasks return."""
+    if len(tasks) == 1:
+        return work(tasks[0])
+    total: list[NDArray[Any]] = []
+    run(work, tasks, lambda part: total[0].__iadd__(part) if total else total.append(part))
+    return total[0]

@@ -56,23 +56,28 @@ cdef inline void fetch_some(Lookahead* ahead) noexcept nogil:
             ahead.offset = 0
 
 
+cdef inline void add_vector(double* out, vreal vector) noexcept nogil:
+    cdef int half
+    for half in range(LANES // DOUBLES):
+        (<vdouble*>out)[half] += widen_packed((<vpacked*>&vector)[half])
+
+
 cdef inline void tile(
     const real* a, Py_ssize_t a_item, Py_ssize_t a_step, const real* b, Py_ssize_t b_step,
     Py_ssize_t depth, Table out, Py_ssize_t height, Py_ssize_t width, int rows, int vectors,
 ) noexcept nogil:
     """Add a `height` x `width` product to `out`. `rows` and `vectors` are constants."""
-    cdef vreal[TILE_ROWS][3] sums
+    cdef vreal[2 * TILE_ROWS][3] sums, spilled
     cdef vreal[3] across
-    cdef vreal[TILE_ROWS][3] spilled
-    cdef real* row
-    cdef double* target
     cdef Py_ssize_t _, j
     cdef int i, v
     for i in range(rows):
         for v in range(vectors):
             sums[i][v] = REAL_ZERO
-        for j in range(0, vectors * LANES + 7, 8):
-            prefetch(out.data + i * out.row_step + j)
+    if depth >= 256:  # A deep tile belongs to a result too large for the cache.
+        for i in range(rows):
+            for j in range(0, vectors * LANES + 7, 8):
+                prefetch(out.data + i * out.row_step + j)
     for _ in range(depth):
         for v in range(vectors):
             across[v] = (<vreal*>b)[v]
@@ -81,17 +86,17 @@ cdef inline void tile(
                 sums[i][v] += a[i * a_item] * across[v]
         a += a_step
         b += b_step
+    if height == rows and width == vectors * LANES:
+        for i in range(rows):
+            for v in range(vectors):
+                add_vector(out.data + i * out.row_step + v * LANES, sums[i][v])
+        return
     for i in range(rows):
         for v in range(vectors):
             spilled[i][v] = sums[i][v]
     for i in range(height):
-        row, target = <real*>spilled[i], out.data + i * out.row_step
-        if width == vectors * LANES:
-            for j from 0 <= j < vectors * LANES by DOUBLES:
-                (<vdouble*>(target + j))[0] += widen_packed((<vpacked*>(row + j))[0])
-        else:
-            for j in range(width):
-                target[j] += row[j]
+        for j in range(width):
+            out.data[i * out.row_step + j] += (<real*>spilled[i])[j]
 
 
 cdef void any_tile(
@@ -142,11 +147,26 @@ cdef void multiply(
         first = last
 
 
+cdef void multiply_narrow(
+    const real* rows, Py_ssize_t row_step, Py_ssize_t height, const real* vectors,
+    Py_ssize_t width, Table out, Lookahead* ahead,
+) noexcept nogil:
+    """out += rows @ vectors, one SIMD vector wide, with twice the rows to keep the FMAs busy."""
+    cdef Py_ssize_t top
+    for top from 0 <= top < height by 2 * TILE_ROWS:
+        tile(
+            rows + top * row_step, row_step, 1, vectors, LANES, width,
+            Table(out.data + top * out.row_step, out.row_step),
+            min(2 * TILE_ROWS, height - top), LANES, 2 * TILE_ROWS, 1,
+        )
+        fetch_some(ahead)
+
+
 cdef void dot_rows(
     const real* rows, Py_ssize_t row_step, Py_ssize_t height, const real* vector,
     Py_ssize_t width, Table out, Lookahead* ahead,
 ) noexcept nogil:
-    """out[:, 0] += rows @ vector, for rows padded to whole vectors and to fours."""
+    """out[:, 0] += rows @ vector, for rows that may be read four at a time."""
     cdef vreal[4] sums
     cdef vreal across, total
     cdef real dot
@@ -155,7 +175,7 @@ cdef void dot_rows(
     for top in range(0, height, 4):
         for i in range(4):
             sums[i] = REAL_ZERO
-        for j from 0 <= j < width by LANES:
+        for j from 0 <= j <= width - LANES by LANES:
             across = (<vreal*>(vector + j))[0]
             for i in range(4):
                 sums[i] += (<vreal*>(rows + (top + i) * row_step + j))[0] * across
@@ -163,6 +183,8 @@ cdef void dot_rows(
             total, dot = sums[i], 0
             for lane in range(LANES):
                 dot += (<real*>&total)[lane]
+            for j in range(width - width % LANES, width):
+                dot += rows[(top + i) * row_step + j] * vector[j]
             if top + i < height:
                 out.data[(top + i) * out.row_step] += dot
         fetch_some(ahead)

@@ -126,6 +126,7 @@ class Design(ABC):
         """This Design with `point` in place of the mean; only its `rows` may be used."""
         other = copy.copy(self)
         other._mean, other._squares = Mean(point, np.zeros(len(point))), np.empty(0)
+        other.centred = True
         return other
 
     def normalised(self, limit: float = 1e300) -> tuple[Self, float]:
@@ -160,7 +161,8 @@ class Design(ABC):
         return (slice(top, min(top + height, stop)) for top in range(start, stop, height))
 
     def _wrap(self, values: Array, mean: Mean) -> passes.Operand:
-        return passes.Operand(values, *mean, self.root_weights, self.scale, self.transposed)
+        shift, low = mean if self.centred else (None, None)
+        return passes.Operand(values, shift, low, self.root_weights, self.scale, self.transposed)
 
     def _accept(self, sums: Array, final: bool) -> tuple[Array, bool]:
         """Take in column sums and sums of squares measured about the current guess at the mean.

@@ -9,7 +9,7 @@ from .._kernels import threads
 from ..linalg import Array
 
 BLOCK = 1008  # columns per task: whole tiles at every SIMD level, and a few MB of sums
-FUSED_PANEL = 8192  # the longest row that still fits a cache several times over
+FUSED_PANEL = 32768  # the longest row that still fits a cache several times over
 
 
 class Operand(NamedTuple):
@@ -90,7 +90,7 @@ def products(
     for left, right, outputs in jobs:
         width, height = left.shape[1], 0 if right is None else right.shape[1]
         cost = cycles(n * width, (outputs.gram is not None) * width / 2 + height, single)
-        overhead = 3 * sum(out.size for out in outputs if out is not None) * len(jobs)
+        overhead = 3 * sum(out.size for out in outputs if out is not None)
         tasks += [(left, right, outputs, rows) for rows in threads.split(n, cost, overhead)]
     threads.run(work, tasks, combine)
     return totals
@@ -127,7 +127,8 @@ def _blocks_of_products(
                 part(totals.right_sums, both, b, i == 0),
             )
             jobs.append((A.columns(a), None if B is None else B.columns(b), outputs))
-    return jobs
+    # The off-diagonal blocks are the longest jobs; with them first, the threads finish together.
+    return sorted(jobs, key=lambda job: job[2].gram is not None)
 
 
 def multiply(
@@ -135,6 +136,10 @@ def multiply(
 ) -> bool:
     """Write A @ vectors + offset to `out`, and tell whether it is finite."""
     (n, p), k = A.shape, vectors.shape[1]
+    if _better_transposed(A, k):
+        image = multiply_back(A.T, vectors, single)
+        out[:] = image if offset is None else image + offset
+        return bool(np.isfinite(image).all())
     apply = _dense_kernels(single).apply
     tasks = threads.split(n, cycles(n * p, k, single) + n * k, overhead=2 * p * k)
     if len(tasks) == 1:
@@ -148,6 +153,13 @@ def multiply(
 
 def multiply_back(A: Operand, images: Array, single: bool = False) -> Array:
     """Aᵀ @ images."""
+    k = images.shape[1]
+    if _better_transposed(A, k):
+        out = np.empty((A.shape[1], k))
+        multiply(A.T, images, out, single=single)
+        return out
+    if k <= 12 and _whole_rows_fit(A, k):
+        return _there_and_back(A, None, np.negative(images, order="C", dtype=np.float64), single)
     cross = products(A, Operand(images), gram=False, single=single).cross
     assert cross is not None
     return cross.T
@@ -155,25 +167,44 @@ def multiply_back(A: Operand, images: Array, single: bool = False) -> Array:
 
 def normal(A: Operand, vectors: Array, targets: Array | None, single: bool = False) -> Array:
     """Aᵀ (A @ vectors - targets), reading A once if its rows are short enough."""
-    (n, p), k = A.shape, vectors.shape[1]
-    down, across = np.abs(A.values.strides[:: -1 if A.transposed else 1])
-    if p * (1 if across <= down else 4) > FUSED_PANEL or p * k > 8 * FUSED_PANEL:
-        image = np.empty((n, k))
-        multiply(A, vectors, image, single=single)
-        if targets is not None:
-            image -= targets
-        return multiply_back(A, image, single)
+    if _whole_rows_fit(A, vectors.shape[1]):
+        return _there_and_back(A, vectors, targets, single)
+    image = np.empty((A.shape[0], vectors.shape[1]))
+    multiply(A, vectors, image, single=single)
+    if targets is not None:
+        image -= targets
+    return multiply_back(A, image, single)
 
+
+def _runs_along_rows(A: Operand) -> bool:
+    down, across = A.values.strides[:: -1 if A.transposed else 1]
+    return abs(across) <= abs(down)
+
+
+def _better_transposed(A: Operand, k: int) -> bool:
+    """Whether A has so many contiguous columns that reading a little of each would be slow."""
+    return A.shape[1] > 128 and A.shape[0] > 32 and k <= 48 and not _runs_along_rows(A)
+
+
+def _whole_rows_fit(A: Operand, k: int) -> bool:
+    """Whether a panel of whole rows stays in cache beside k vectors of their length."""
+    p = A.shape[1]
+    return p * k <= 2 * FUSED_PANEL and p <= (FUSED_PANEL if _runs_along_rows(A) else 512)
+
+
+def _there_and_back(A: Operand, vectors: Array | None, targets: Array | None, single: bool) -> Array:
+    given = targets if vectors is None else vectors
+    assert given is not None
+    (n, p), k = A.shape, given.shape[1]
     apply = _dense_kernels(single).apply
-    total = np.zeros((k, p))
 
     def work(rows: tuple[int, int]) -> Array:
         back = np.zeros((k, p))
         apply(A, vectors, *rows, None, None, targets, back)
         return back
 
-    threads.run(work, threads.split(n, cycles(n * p, 2 * k, single), 5 * p * k), total.__iadd__)
-    return total.T
+    cost = cycles(n * p, k if vectors is None else 2 * k, single)
+    return threads.add_up(work, threads.split(n, cost, overhead=5 * p * k)).T
 
 
 def materialise(A: Operand, out: Array) -> Array:

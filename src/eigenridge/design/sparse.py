@@ -56,24 +56,19 @@ class Compressed:
                 vectors = np.hstack([vectors, np.zeros((p, width - k))])
             vectors = np.ascontiguousarray(vectors, np.float64)
         rows = self.rows
-        totals: list[Array] = []
+        size = p if back else 0
 
-        def work(part: tuple[int, int]) -> list[Array]:
-            sent, sums = np.zeros((p if back else 0, width)), np.zeros(k)
+        def work(part: tuple[int, int]) -> Array:
+            sums = np.zeros((size + 1, width))
             rows.apply(
                 *part, row_scale, row_shift, vectors, vector_shift, image, targets,
-                sent if back else None, sums,
+                sums[:size] if back else None, sums[size, :k],
             )  # fmt: skip
-            return [sent, sums]
-
-        def combine(parts: list[Array]) -> None:
-            for total, part in zip(totals, parts, strict=False):
-                total += part
-            totals.extend(parts[len(totals) :])
+            return sums
 
         cycles = self.cycles(k) * ((vectors is not None) + back) / 2 + 4 * n * k
-        threads.run(work, self.split(cycles, back * p * width), combine)
-        return totals[0][:, :k], totals[1]
+        total = threads.add_up(work, self.split(cycles, size * width))
+        return total[:size, :k], total[size, :k]
 
     def cycles(self, width: int) -> float:
         """The cost of a pass there and back."""
@@ -170,14 +165,14 @@ class SparseDesign(Design):
 
     def _column_sums(self) -> Array:
         M, p = self._forms[0], self.X.shape[1]
-        rows, total = M.rows, np.zeros((p, 2))
+        rows = M.rows
 
         def work(part: tuple[int, int]) -> Array:
             sums = np.zeros((p, 2))
             rows.add_column_sums(*part, self.root_weights, sums)
             return sums
 
-        threads.run(work, M.split(M.cycles(1), 2 * p), total.__iadd__)
+        total = threads.add_up(work, M.split(M.cycles(1), 2 * p))
         return total.T.copy() if self.scale is None else total.T * [self.scale, self.scale**2]
 
     def _products(self, targets: Design | None, single: bool) -> tuple[Array, Array]:
@@ -198,7 +193,6 @@ class SparseDesign(Design):
     def _gram_by_entries(self, cycles: float) -> Array:
         M, a, u, v, b = self._factors()
         rows, (n, p) = M.rows, self.shape
-        gram = np.zeros((p, p))
         if p <= 256:
 
             def work(part: tuple[int, int]) -> Array:
@@ -206,8 +200,9 @@ class SparseDesign(Design):
                 rows.add_gram(*part, a, 0, p, sums)
                 return sums
 
-            threads.run(work, M.split(cycles, p * p), gram.__iadd__)
+            gram = threads.add_up(work, M.split(cycles, p * p))
         else:
+            gram = np.zeros((p, p))
             # Bands of the result, thin enough to stay in cache if the data repays the rescans.
             bands = threads.split(p, cycles, overhead=3 * n)
             threads.run(lambda band: rows.add_gram(0, n, a, *band, gram[slice(*band)]), bands)

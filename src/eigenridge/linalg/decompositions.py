@@ -4,23 +4,34 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import blas, lapack
 
+from .. import _kernels
 from .blas import Array, blas_for, column_norms, product
 
 EPS = float(np.finfo(np.float64).eps)
 
 
 def largest_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
-    """The largest eigenvalues of a symmetric matrix, descending, and their vectors."""
+    """The largest eigenvalues of a symmetric matrix, descending, and their vectors.
+
+    A float32 matrix is decomposed in float32.
+    """
     order = len(matrix)
+    few = count < order // 8
+    if order <= 100 and (
+        small := _kernels.eigen.small_eigh(np.ascontiguousarray(matrix, np.float64))
+    ):
+        largest = np.argsort(-small[0], kind="stable")[:count]
+        return small[0][largest], small[1][largest].T
+    partial, whole = lapack.get_lapack_funcs(("syevr", "syevd"), (matrix,))
     with blas_for(2 * order**3):
         found = 0
-        if count < order // 8:
-            values, vectors, found, _, info = lapack.dsyevr(
+        if few:
+            values, vectors, found, _, info = partial(
                 matrix.T, range="I", il=order - count + 1, iu=order, lower=1, lwork=64 * order
             )
         # Bisection can come back short from a cluster of equal values.
         if found != count or info:
-            values, vectors, info = lapack.dsyevd(matrix.T, lower=1)
+            values, vectors, info = whole(matrix.T, lower=1)
             found = order
     if info:
         raise linalg.LinAlgError("LAPACK's symmetric eigensolver did not converge.")

@@ -57,9 +57,10 @@ class Spectral:
 
 
 def factor_gram(gram: Array, alphas: Array, one_alpha: bool) -> Factor:
+    """Factor `gram`, which is overwritten."""
     if one_alpha:
         with blas_for(len(gram) ** 3 / 3):
-            return Triangular(*cholesky(gram, alphas[0]))
+            return Triangular(*cholesky(gram, alphas[0], overwrite=True))
     values, vectors = largest_eigenpairs(gram, len(gram))
     largest, smallest = values[[0, -1]] + alphas.min()
     return Spectral(vectors, values, alphas, largest / smallest if smallest > 0 else np.inf)

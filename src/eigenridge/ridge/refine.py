@@ -42,7 +42,7 @@ def _converge(
 
 
 def _goal(problem: Problem, factor: Factor) -> float:
-    return 2e-7 if problem.single else 20 * EPS * float(np.sqrt(factor.condition))
+    return 2e-7 if problem.single else max(1e-13, 20 * EPS * float(np.sqrt(factor.condition)))
 
 
 def refine_primal(

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg.blas import dgemm
 
 from .._kernels.factor import cholesky
-from ..design import DenseDesign, Design
+from ..design import DenseDesign, Design, passes
 from ..design.inputs import FLOAT32
 from ..linalg import (
     EPS,
@@ -17,6 +17,7 @@ from ..linalg import (
     column_norms,
     graded_svd,
     largest_eigenpairs,
+    orthonormalise,
     product,
     require_memory,
 )
@@ -42,13 +43,18 @@ def _eigen_costs(order: int, count: int) -> tuple[float, float]:
 def _top_of_matrix(
     gram: Array, count: int, tol: float, start: Array | None = None
 ) -> tuple[Array, Array]:
+    """The leading eigenpairs of a float64 or float32 matrix, in float64."""
     order = len(gram)
     by_lapack, by_lanczos = _eigen_costs(order, count)
     if by_lapack <= by_lanczos:
-        return largest_eigenpairs(gram, count)
-    again = Lanczos(8 if count > 16 else 4, 3 * order**2, tol, np.random.default_rng(0))
-    first = again if start is None else replace(again, width=count, start=start)
-    return leading_eigenpairs(first, again, partial(combine, gram), order, count, lost=0)
+        values, vectors = largest_eigenpairs(gram, count)
+        if gram.dtype == FLOAT32:
+            return values.astype(np.float64), orthonormalise(vectors.astype(np.float64))[0]
+        return values, vectors
+    again = Lanczos(8, 1.5 * order**2, tol, np.random.default_rng(0))
+    first = again if start is None else replace(again, width=start.shape[1], start=start)
+    apply = partial(passes.multiply_back, passes.Operand(gram), single=gram.dtype == FLOAT32)
+    return leading_eigenpairs(first, again, apply, order, count, lost=0)
 
 
 def decompose_by_gram(
@@ -125,18 +131,23 @@ def _from_float32(tall: Design, count: int) -> Decomposition | None:
     """
     tol = precision_for(tall).residual
     gram = tall.gram(single=True)
-    squares, rough = _top_of_matrix(gram, _guarded(count), max(tol, 1e-7))
-    if tall.dtype == FLOAT32 and squares[count - 1] > squares[0] / 100:
-        return Decomposition(tall, np.sqrt(squares[:count]), rough[:, :count], NAME)
-    if not squares[count - 1] > 1e-5 * squares[0]:
+    unit = float(gram.diagonal().max())
+    if unit == 0:
         return None
-    error = tall.normal(rough) - combine(gram, rough)
-    half = error - product(rough, product(rough.T, error)) / 2
-    left, right = np.hstack([half, rough]), np.hstack([rough, half])
-    with blas_for(2 * gram.size * left.shape[1]):
-        gram = dgemm(1, left, right, beta=1, c=gram.T, trans_b=1, overwrite_c=1).T
-    squares, vectors = _top_of_matrix(gram, count, tol, start=rough[:, :count])
-    outside = column_norms(vectors - product(rough, product(rough.T, vectors)))
-    if (10 * column_norms(error).max() * outside > tol * squares).any():
-        return None
-    return Decomposition(tall, np.sqrt(squares), vectors, NAME)
+    rounded = np.multiply(gram, 1 / unit, out=np.empty(gram.shape, FLOAT32), casting="same_kind")
+    squares, vectors = _top_of_matrix(rounded, _guarded(count), 1e-6)
+    if tall.dtype == FLOAT32 and squares[count - 1] > squares[0] / 30:
+        return Decomposition(tall, np.sqrt(squares[:count] * unit), vectors[:, :count], NAME)
+    for _ in range(2 if squares[count - 1] > 1e-5 * squares[0] else 0):
+        rough = vectors
+        error = tall.normal(rough) - combine(gram, rough)
+        half = error - product(rough, product(rough.T, error)) / 2
+        left, right = np.hstack([half, rough]), np.hstack([rough, half])
+        with blas_for(2 * gram.size * left.shape[1]):
+            gram = dgemm(1, left, right, beta=1, c=gram.T, trans_b=1, overwrite_c=1).T
+        squares, vectors = _top_of_matrix(gram, count, tol, start=rough)
+        outside = column_norms(vectors - product(rough, product(rough.T, vectors)))
+        noise = max(column_norms(error).max(), 1e-8 * squares[0])
+        if (3 * noise * outside <= tol * squares).all():
+            return Decomposition(tall, np.sqrt(squares), vectors, NAME)
+    return None

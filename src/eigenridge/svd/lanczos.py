@@ -63,7 +63,7 @@ class Lanczos:
             block[:, : self.start.shape[1]] = self.start
         block = orthonormalise(block)[0]
         size = recent = n_passes = 0
-        unchecked = 0.0
+        unchecked, due, last_check = 0.0, 0.0, (0, np.inf)
         while True:
             new = slice(size, size + width)
             basis[:, new] = block
@@ -79,17 +79,24 @@ class Lanczos:
 
             unchecked += self.pass_cycles + order * size * (3 + width / 2)
             full, spent = size + width > capacity, n_passes >= self.max_passes
-            if not (full or spent or unchecked > 4 * size**3) or size < count:
+            worth_checking = unchecked > 8 * size**3 or (due and n_passes >= due)
+            if size < count or not (full or spent or (worth_checking and n_passes >= due)):
                 continue
             unchecked = 0
             keep = count + (capacity - count) // 3 if full else count
             upper = np.triu(projected[:size, :size])
             values, ritz = largest_eigenpairs(upper + np.triu(upper, 1).T, keep)
             residuals = column_norms(np.einsum("ij,jk", coupling, ritz[new, :count]))
-            converged = residuals <= np.maximum(self.tol * values[:count], 4 * EPS * values[0])
+            allowed = np.maximum(self.tol * values[:count], 4 * EPS * abs(values[0]))
+            converged = residuals <= allowed
             if converged.all() or spent:
                 vectors = combine(basis[:, :size], ritz[:, :count])
                 return Eigenpairs(values[:count], vectors, converged)
+            # Convergence only speeds up, so look again somewhat before its present rate ends it.
+            excess = float(np.log((residuals / np.maximum(allowed, 1e-300)).max()))
+            rate = (last_check[1] - excess) / (n_passes - last_check[0])
+            due = n_passes + 0.7 * excess / rate if excess < 12 and 0 < rate < np.inf else 0
+            due, last_check = min(due, 1.3 * n_passes), (n_passes, excess)
             if full:
                 basis[:, :keep] = combine(basis[:, :size], ritz)
                 projected[:keep, :keep] = np.diag(values)
