@@ -1,4 +1,4 @@
-"""Which SIMD levels this processor and its operating system can run."""
+"""The processor: which SIMD levels it can run, and which core this thread is on."""
 
 cdef extern from *:
     """
@@ -7,7 +7,13 @@ cdef extern from *:
     #else
     #define supports(feature) 0
     #endif
+    #ifdef __linux__
+    #include <sched.h>
+    #else
+    #define sched_getcpu() -1
+    #endif
     """
+    int sched_getcpu()
     bint AVX2 '(supports("avx2") && supports("fma"))'
     bint AVX512 '(supports("avx512f") && supports("avx512dq") && supports("avx512vl"))'
 
@@ -20,3 +26,8 @@ def simd_levels():
         if AVX512:
             levels.append("avx512")
     return levels
+
+
+def current_core():
+    """The core that runs this thread on Linux; -1 elsewhere."""
+    return sched_getcpu()

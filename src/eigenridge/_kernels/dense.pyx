@@ -30,13 +30,19 @@ cdef void* scratch(list keep, Py_ssize_t size, bint zeroed) except NULL:
     return <void*>((<size_t>cnp.PyArray_DATA(block) + 63) // 64 * 64)
 
 
+cdef inline Py_ssize_t spread(Py_ssize_t size) noexcept:
+    """`size` reals padded to an odd number of cache lines, so that steps do not share a set."""
+    return (round_up(size * sizeof(real), 64) | 64) // sizeof(real)
+
+
 cdef Panel new_strips(list keep, Py_ssize_t depth, Py_ssize_t width) except *:
     # A single strip is only as wide as it must be.
     cdef Py_ssize_t step = min(round_up(width, LANES), STRIP)
-    cdef Py_ssize_t size = depth * step * ((width + STRIP - 1) // STRIP) + STRIP
+    cdef Py_ssize_t strip_step = spread(depth * step)
+    cdef Py_ssize_t size = strip_step * ((width + STRIP - 1) // STRIP) + STRIP
     # Tiles that overhang the last vector read what is never packed.
     cdef bint overhung = LANES % TILE_ROWS != 0
-    return Panel(<real*>scratch(keep, size * sizeof(real), overhung), depth * step, 1, step)
+    return Panel(<real*>scratch(keep, size * sizeof(real), overhung), strip_step, 1, step)
 
 
 cdef Table new_sums(list keep, Table out, Py_ssize_t width) except *:
@@ -171,8 +177,7 @@ def apply(
     depth = max(1, min(depth, stop - start))
     # Tiles overhang a panel by up to this many rows, which must be there to be read.
     cdef Py_ssize_t overhang = 2 * TILE_ROWS + LANES
-    # An odd number of cache lines, so that a column does not fall into one cache set.
-    cdef Py_ssize_t row_step = (round_up(block * sizeof(real), 64) | 64) // sizeof(real)
+    cdef Py_ssize_t row_step = spread(block)
     cdef Py_ssize_t padded_k = round_up(k, LANES) if k > 1 else 1
     cdef list keep = []
     cdef Py_ssize_t spare = 2 * TILE_ROWS * row_step * sizeof(real)
@@ -188,6 +193,7 @@ def apply(
     cdef real* rows
     cdef bint finite = True
     cdef Lookahead ahead
+    cdef Window window
     cdef Panel part = v
     with nogil:
         while start < stop:
@@ -199,7 +205,8 @@ def apply(
                     rows, step = <real*>A.data + start * A.row_step + first, A.row_step
                 else:
                     rows, step = packed, row_step
-                    pack(&A, Window(start, height, first, width), Panel(rows, STRIP, 1, step), NO_SUMS)
+                    window = Window(start, height, first, width)
+                    pack(&A, window, Panel(rows, STRIP, 1, step), NO_SUMS)
                 ahead = look_ahead(
                     &A,
                     Window(start, height, first + width, min(block, p - first - width))
@@ -241,6 +248,7 @@ def write_rows(left, out not None):
     read_operand(&A, left)
     cdef Table target = table_of(out, A.rows, A.columns)
     cdef Py_ssize_t top, first, height, width, i, j
+    cdef double* row
     cdef list keep = []
     cdef Panel panel = Panel(<real*>scratch(keep, 32 * 144 * sizeof(real), False), STRIP, 1, 144)
     with nogil:
@@ -249,5 +257,6 @@ def write_rows(left, out not None):
                 height, width = min(32, A.rows - top), min(144, A.columns - first)
                 pack(&A, Window(top, height, first, width), panel, NO_SUMS)
                 for i in range(height):
+                    row = target.data + (top + i) * target.row_step + first
                     for j in range(width):
-                        target.data[(top + i) * target.row_step + first + j] = panel.data[i * 144 + j]
+                        row[j] = panel.data[i * 144 + j]

@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from libc.limits cimport INT_MAX
 from libc.math cimport INFINITY, sqrt
-from scipy.linalg.cython_blas cimport dnrm2, dtrmv, dtrsv
+from scipy.linalg.cython_blas cimport daxpy, ddot, dnrm2, dtrsv
 from scipy.linalg.cython_lapack cimport dpotrf, dtpmqrt, dtpqrt
 
 from arrays cimport doubles_of
@@ -46,34 +46,43 @@ def complete_gram(gram not None, u, v, scale):
                         G[i * p + j] = G[j * p + i]
 
 
-cdef double stretch(const double* L, blas_int order, double* x, bint inverse) noexcept nogil:
+cdef void apply_factor(
+    double* L, blas_int order, double* x, bint inverse, bint transposed
+) noexcept nogil:
+    cdef blas_int one = 1, length, step, j
+    cdef double* below
+    if inverse:
+        dtrsv("L", "T" if transposed else "N", "N", &order, L, &order, x, &one)
+        return
+    # Column by column, because OpenBLAS's `trmv` wakes its threads at any size.
+    for step in range(order):
+        j = step if transposed else order - 1 - step
+        length, below = order - 1 - j, L + <Py_ssize_t>j * order + j + 1
+        if transposed:
+            x[j] = x[j] * below[-1] + ddot(&length, below, &one, x + j + 1, &one)
+        else:
+            daxpy(&length, x + j, below, &one, x + j + 1, &one)
+            x[j] *= below[-1]
+
+
+cdef double stretch(double* L, blas_int order, double* x, bint inverse) noexcept nogil:
     """A lower bound, and in practice a fair estimate, of the norm of L Lᵀ or of its inverse.
 
-    Three steps of the power method from a fixed, irregular vector. LAPACK's `pocon` estimates
-    the 1-norm instead, which overstates how rounding errors grow by up to the order.
+    The power method from a fixed, irregular vector. LAPACK's `pocon` estimates the 1-norm
+    instead, which overstates how rounding errors grow by as much as the order.
     """
-    cdef blas_int one = 1
+    cdef blas_int one = 1, i, step
     cdef cnp.uint64_t state = 1
-    cdef double norm = 0, reciprocal
-    cdef Py_ssize_t i
-    cdef int step
+    cdef double reciprocal
     for i in range(order):
         state = state * 6364136223846793005ULL + 1442695040888963407ULL
         x[i] = <double>(state >> 11) - 4.0e15
-    for step in range(3):
+    for step in range(5 if inverse else 3):
         reciprocal = 1 / dnrm2(&order, x, &one)
         for i in range(order):
             x[i] *= reciprocal
-        if inverse:
-            dtrsv("L", "N", "N", &order, <double*>L, &order, x, &one)
-            if step < 2:
-                dtrsv("L", "T", "N", &order, <double*>L, &order, x, &one)
-        else:
-            dtrmv("L", "T", "N", &order, <double*>L, &order, x, &one)
-            if step < 2:
-                dtrmv("L", "N", "N", &order, <double*>L, &order, x, &one)
-    norm = dnrm2(&order, x, &one)
-    return norm * norm
+        apply_factor(L, order, x, inverse, (step % 2 == 1) == inverse)
+    return ddot(&order, x, &one, x, &one)
 
 
 def cholesky(gram not None, double alpha, bint overwrite=False):

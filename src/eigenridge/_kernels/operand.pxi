@@ -31,10 +31,10 @@ cdef struct Operand:
     Factors column_scale
 
 
-cdef enum Mode:
-    PLAIN
-    MEASURED
-    TRANSPOSED
+cdef enum:  # flags that specialise the packing loop at compile time
+    MEASURED = 1
+    TRANSPOSED = 2
+    UNSCALED = 4
 
 
 cdef double[2] DEFAULTS = [0, 1]
@@ -106,7 +106,7 @@ cdef inline vdouble lanes_of(
 
 cdef inline void pack_vectors(
     const stored* source, const Operand* A, Window window, real* out, Py_ssize_t out_step,
-    double* sums, double* squares, Mode mode, bint contiguous, int vectors,
+    double* sums, double* squares, int mode, bint contiguous, int vectors,
 ) noexcept nogil:
     """Pack the first few vectors of a window. The last three arguments are constants."""
     cdef Py_ssize_t[DOUBLES] offsets
@@ -117,8 +117,10 @@ cdef inline void pack_vectors(
     cdef vdouble z
     cdef vdouble[3] scale, shift, low, total, total_square
     for v in range(vectors):
-        scale[v] = lanes_of(A.column_scale, window.left + v * DOUBLES, end, contiguous)
-        if mode != TRANSPOSED:
+        scale[v] = ZERO + 1 if mode & UNSCALED and contiguous else lanes_of(
+            A.column_scale, window.left + v * DOUBLES, end, contiguous
+        )
+        if not mode & TRANSPOSED:
             shift[v] = lanes_of(shifts, window.left + v * DOUBLES, end, contiguous)
             low[v] = lanes_of(lows, window.left + v * DOUBLES, end, contiguous) * scale[v]
         total[v], total_square[v] = ZERO, ZERO
@@ -127,7 +129,7 @@ cdef inline void pack_vectors(
     for lane in range(DOUBLES):
         offsets[lane] = lane if contiguous else min(window.left + lane, end - 1) * A.column_step
     for i in range(window.top, window.top + window.height):
-        weight = row_scale.data[i * row_scale.step]
+        weight = 1 if mode & UNSCALED else row_scale.data[i * row_scale.step]
         for v in range(vectors):
             if stored is double and contiguous:
                 z = (<vdouble*>source)[v]
@@ -137,24 +139,24 @@ cdef inline void pack_vectors(
                 z = ZERO
                 for lane in range(DOUBLES):
                     set_lane(z, lane, source[offsets[lane] + v * DOUBLES])
-            if mode == TRANSPOSED:
+            if mode & TRANSPOSED:
                 z = z - shifts.data[i * shifts.step] - lows.data[i * lows.step]
                 z = z * scale[v] * weight
             else:
                 z = ((z - shift[v]) * scale[v] - low[v]) * weight
-            if mode == MEASURED:
+            if mode & MEASURED:
                 total[v] += z * weight
                 total_square[v] += z * z
             (<vpacked*>out)[v] = narrow(z)
         source += row_step
         out += out_step
-    for v in range(vectors if mode == MEASURED else 0):
+    for v in range(vectors if mode & MEASURED else 0):
         (<vdouble*>sums)[v] += total[v]
         (<vdouble*>squares)[v] += total_square[v]
 
 
 cdef inline void pack_window(
-    const stored* source, const Operand* A, Window window, Panel panel, Table sums, Mode mode
+    const stored* source, const Operand* A, Window window, Panel panel, Table sums, int mode
 ) noexcept nogil:
     # A few rows at a time keeps reads close together when rows are contiguous and long.
     cdef Py_ssize_t group = 16 if window.width < 600 else 8
@@ -188,10 +190,15 @@ cdef void pack_stored(
 ) noexcept nogil:
     if A.transposed:
         pack_window(source, A, window, panel, sums, TRANSPOSED)
+    elif (stored is double or stored is float) and not (A.row_scale.step or A.column_scale.step):
+        if sums.data:
+            pack_window(source, A, window, panel, sums, UNSCALED | MEASURED)
+        else:
+            pack_window(source, A, window, panel, sums, UNSCALED)
     elif sums.data:
         pack_window(source, A, window, panel, sums, MEASURED)
     else:
-        pack_window(source, A, window, panel, sums, PLAIN)
+        pack_window(source, A, window, panel, sums, 0)
 
 
 cdef void pack(const Operand* A, Window window, Panel panel, Table sums) noexcept nogil:

@@ -236,7 +236,7 @@ cdef class Rows:
         cnp.ndarray starts not None, Py_ssize_t n_rows, Py_ssize_t n_columns,
     ):
         cdef Py_ssize_t size = cnp.PyArray_SIZE(values)
-        if n_rows < 0 or cnp.PyArray_SIZE(starts) != n_rows + 1 or cnp.PyArray_SIZE(columns) != size:
+        if n_rows < 0 or starts.size != n_rows + 1 or columns.size != size:
             raise IndexError("its arrays have the wrong lengths")
         self.arrays = values, columns, starts
         self.single = cnp.PyArray_ITEMSIZE(values) == 4

@@ -8,14 +8,17 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
 
+import numpy as np
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
+
+from .cpu import current_core
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -64,10 +67,32 @@ def serial_blas() -> Iterator[None]:
         _blas_limit.release()
 
 
+class _Pool(ThreadPoolExecutor):
+    def __init__(self) -> None:
+        self._helpers: list[int] = []
+        self._placed: tuple[int, int] | None = None
+        super().__init__(
+            os.cpu_count(), "eigenridge", lambda: self._helpers.append(threading.get_native_id())
+        )
+
+    def keep_off_this_core(self) -> None:
+        """Keep the helpers off the caller's core.
+
+        While BLAS's idle workers spin, no core looks free, so Linux wakes a helper beside its
+        caller and the two take turns.
+        """
+        placement = current_core(), len(self._helpers)
+        if placement[0] >= 0 and placement != self._placed:
+            self._placed, allowed = placement, os.sched_getaffinity(0)
+            for helper in self._helpers:
+                with suppress(OSError):
+                    os.sched_setaffinity(helper, allowed - {placement[0]} or allowed)
+
+
 @cache
-def _pool(process_id: int) -> ThreadPoolExecutor:
+def _pool(process_id: int) -> _Pool:
     """One pool per process: a pool inherited through fork has no threads behind it."""
-    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="eigenridge")
+    return _Pool()
 
 
 def split(size: int, cycles: float, overhead: float = 0) -> list[tuple[int, int]]:
@@ -115,7 +140,9 @@ def run(
             with taking:  # After an error or Ctrl-C, the others stop at their next task.
                 waiting.clear()
 
-    futures = [_pool(os.getpid()).submit(drain) for _ in range(helpers)]
+    pool = _pool(os.getpid())
+    pool.keep_off_this_core()
+    futures = [pool.submit(drain) for _ in range(helpers)]
     try:
         drain()
     finally:
@@ -124,10 +151,16 @@ def run(
             future.result()
 
 
+def add_to(total: NDArray[Any], part: NDArray[Any]) -> None:
+    """Add quietly: whoever reads the total reports what is not finite, and says why."""
+    with np.errstate(all="ignore"):
+        total += part
+
+
 def add_up(work: Callable[[Task], NDArray[Any]], tasks: Sequence[Task]) -> NDArray[Any]:
     """The sum of the arrays that the tasks return."""
     if len(tasks) == 1:
         return work(tasks[0])
     total: list[NDArray[Any]] = []
-    run(work, tasks, lambda part: total[0].__iadd__(part) if total else total.append(part))
+    run(work, tasks, lambda part: add_to(total[0], part) if total else total.append(part))
     return total[0]

@@ -91,25 +91,27 @@ class Design(ABC):
             return Moments(self.total_weight, self.mean, NO_TARGETS, gram, cross, np.empty(0))
         return Moments(self.total_weight, self.mean, targets.mean, gram, cross, targets.squares)
 
+    def measure(self) -> None:
+        """Find the mean and the column norms, unless an earlier pass has."""
+        if self._squares is None:
+            self._measure()
+
     @property
     def squares(self) -> Array:
         """The squared norm of each feature's column."""
-        if self._squares is None:
-            self._measure()
+        self.measure()
         assert self._squares is not None
         return self._squares
 
     @property
     def mean(self) -> Mean:
         """What is subtracted from each row of X; zeros if the Design is not centred."""
-        if self._squares is None:
-            self._measure()
+        self.measure()
         return self._mean
 
     @property
     def T(self) -> Self:
-        if self._squares is None:
-            self._measure()
+        self.measure()
         other = copy.copy(self)
         other.shape, other.transposed = self.shape[::-1], not self.transposed
         return other
@@ -130,13 +132,17 @@ class Design(ABC):
         return other
 
     def normalised(self, limit: float = 1e300) -> tuple[Self, float]:
-        """This Design times a power of two, at most `limit`, that brings its entries near one."""
+        """The Design of X times a power of two, at most `limit`, that brings Z's entries near one.
+
+        This copies X. It is for data beyond 1e±50, on which `OutOfRange` is raised.
+        """
         exponent = frexp(largest_entry(self.X, self.name))[1]
         if self.root_weights is not None:
             exponent += frexp(self.root_weights.max())[1]
         factor = ldexp(1, max(-1000, min(-exponent, frexp(limit)[1] - 1)))
-        other = self.scaled(np.full(self.X.shape[1], factor))
-        other._normalised = True
+        X = self.X.astype(np.float64) * factor
+        other = type(self)(X, self.weights, centre=self.centred, name=self.name)
+        other.dtype, other._normalised = self.dtype, True
         return other, factor
 
     def offsets(self) -> Array:
@@ -174,7 +180,7 @@ class Design(ABC):
         total = np.add.reduce(squares)
         if not 1e-100 < total < 1e100 and not self._normalised:
             largest = largest_entry(self.X, self.name)
-            constant = total == 0 and (largest == 0 or 1e-100 < largest**2 * self.total_weight)
+            constant = total == 0 and (largest == 0 or largest**2 * self.total_weight > 1e-100)
             if not constant:
                 raise OutOfRange
         if not self.centred:

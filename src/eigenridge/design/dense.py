@@ -57,26 +57,25 @@ class DenseDesign(Design):
         for final in ATTEMPTS:
             measure = all(design._squares is None for design in designs)
             left, *right = (d._wrap(d.X, d._mean if measure else d.mean) for d in designs)
-            gram, cross, *sums = passes.products(
+            found = passes.products(
                 left, right[0] if right else None, gram=True, measure=measure, single=single
             )
-            assert gram is not None
-            cross = np.empty((len(gram), 0)) if cross is None else cross.T
-            steps = [
-                d._accept(s, final) for d, s in zip(designs, sums, strict=False) if s is not None
-            ]
+            measured = zip(designs, (found.left_sums, found.right_sums), strict=False)
+            steps = [design._accept(sums, final) for design, sums in measured if sums is not None]
             if all(near for _, near in steps):
                 break
         if single and not all(map(_fits_float32, designs)):
             return self._products(targets, single=False)
+        assert found.gram is not None
+        cross = np.empty((self.shape[1], 0)) if found.cross is None else found.cross.T
         if measure and self.centred:
             x_step = steps[0][0]
-            complete_gram(gram, x_step * (self.total_weight / 2), x_step, None)
+            complete_gram(found.gram, x_step * (self.total_weight / 2), x_step, None)
             if targets is not None:
                 cross -= x_step[:, None] * (self.total_weight * steps[1][0])
         else:
-            complete_gram(gram, None, None, None)
-        return gram, cross
+            complete_gram(found.gram, None, None, None)
+        return found.gram, cross
 
 
 def _typical_row(X: Array, weights: Array | None) -> Array:

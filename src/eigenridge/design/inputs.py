@@ -91,9 +91,9 @@ def _as_compressed(X: Any, name: str) -> Matrix:
     narrow = X.indices.dtype == X.indptr.dtype == np.int32
     # A new object, because SciPy tidies a matrix in place and the caller's must not change.
     checked = (sparse.csr_array if X.format == "csr" else sparse.csc_array)(X.shape)
-    checked.data = np.require(values, result_dtype(values), "AC")
-    checked.indices = np.require(X.indices, np.int32 if narrow else np.int64, "AC")
-    checked.indptr = np.require(X.indptr, checked.indices.dtype, "AC")
+    checked.data = np.require(values, result_dtype(values), ["A", "C"])
+    checked.indices = np.require(X.indices, np.int32 if narrow else np.int64, ["A", "C"])
+    checked.indptr = np.require(X.indptr, checked.indices.dtype, ["A", "C"])
     if not compressed_rows(checked).canonical:
         checked = checked.copy()
         checked.sum_duplicates()
@@ -162,7 +162,7 @@ def check_flag(value: Any, name: str) -> None:
 
 def check_number(value: Any, name: str, least: float = 0, *, integer: bool = False) -> None:
     kinds = (int, Integral) if integer else (float, Real)
-    if not (isinstance(value, kinds) and least <= value < np.inf):
+    if not (isinstance(value, kinds) and least <= float(value) < np.inf):
         kind = "an integer" if integer else "a finite number"
         raise ValueError(f"{name} is {value!r}; use {kind} that is at least {least}.")
 

@@ -83,7 +83,7 @@ def products(
 
     def combine(pairs: list[Any]) -> None:
         for out, part in pairs:
-            out += part
+            threads.add_to(out, part)
 
     tasks = []
     jobs = _blocks_of_products(A, B, totals)
@@ -192,7 +192,9 @@ def _whole_rows_fit(A: Operand, k: int) -> bool:
     return p * k <= 2 * FUSED_PANEL and p <= (FUSED_PANEL if _runs_along_rows(A) else 512)
 
 
-def _there_and_back(A: Operand, vectors: Array | None, targets: Array | None, single: bool) -> Array:
+def _there_and_back(
+    A: Operand, vectors: Array | None, targets: Array | None, single: bool
+) -> Array:
     given = targets if vectors is None else vectors
     assert given is not None
     (n, p), k = A.shape, given.shape[1]

@@ -1,7 +1,7 @@
 """The Design of a CSR or CSC matrix, centred implicitly."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
@@ -186,7 +186,7 @@ class SparseDesign(Design):
         p = self.shape[1]
         gram = np.zeros((p, p))
         for part in self.panels(max(1 << 19, p * p)):
-            gram += passes.products(self.operand(part), None, gram=True).gram
+            gram += cast(Array, passes.products(self.operand(part), None, gram=True).gram)
         complete_gram(gram, None, None, None)
         return gram
 

@@ -12,10 +12,8 @@ from ..design.inputs import (
     FLOAT32,
     FLOAT64,
     Matrix,
-    as_generator,
     as_matrix,
     check_flag,
-    check_number,
     check_option,
 )
 from ..linalg import Array
@@ -63,8 +61,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _fit(self, X: Any) -> Matrix:
         check_flag(self.whiten, "whiten")
         check_option(self.svd_solver, "svd_solver", SOLVERS)
-        check_number(self.tol, "tol")
-        options = Options(self.svd_solver, self.tol, as_generator(self.random_state))
+        options = Options(self.svd_solver, self.tol, self.random_state)
         matrix = self._read(X)
         found = fit_components(matrix, self.n_components, options)
         self._record_columns(X, matrix)
@@ -115,7 +112,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _gaussian(self) -> Gaussian:
         check_is_fitted(self)
         return Gaussian(
-            self._mean(), self.components_, self.explained_variance_, self.noise_variance_
+            self._mean(), self.components_, self.explained_variance_, float(self.noise_variance_)
         )
 
     def get_covariance(self) -> Array:

@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
@@ -46,7 +47,8 @@ class Ridge(MultiOutputMixin, RegressorMixin, LinearModel):
         self._record_columns(X, matrix)
         self.coef_, intercept = solution.published(targets)
         self.intercept_ = intercept if self.fit_intercept else 0.0
-        self.n_iter_ = None
+        # With 'auto' the data picks the solver, so the count is there whichever it is.
+        self.n_iter_ = np.ones(len(solution.coef.T), np.int32) if self.solver == "auto" else None
         self.solver_ = solution.solver
         self._double_targets = targets.dtype != FLOAT32
         return self

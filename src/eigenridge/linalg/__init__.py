@@ -3,7 +3,7 @@
 Everything goes through SciPy's BLAS: NumPy loads a second one, and their thread pools fight.
 """
 
-from .blas import Array, blas_for, column_dots, column_norms, product
+from .blas import Array, blas_for, column_dots, column_norms, product, solve_upper
 from .decompositions import (
     EPS,
     complete_basis,
@@ -13,10 +13,12 @@ from .decompositions import (
     triangular_condition,
 )
 from .memory import require_memory
+from .rank import FullRank, remove_null_space
 
 __all__ = [
     "EPS",
     "Array",
+    "FullRank",
     "blas_for",
     "column_dots",
     "column_norms",
@@ -25,6 +27,8 @@ __all__ = [
     "largest_eigenpairs",
     "orthonormalise",
     "product",
+    "remove_null_space",
     "require_memory",
+    "solve_upper",
     "triangular_condition",
 ]

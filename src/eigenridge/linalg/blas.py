@@ -5,20 +5,21 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg.blas import dgemm
+from scipy.linalg.blas import dgemm, dtrsm
 
 from .._kernels.threads import serial_blas
 
 Array: TypeAlias = NDArray[Any]
 
 
-def blas_for(flops: float) -> AbstractContextManager[None]:
+def blas_for(flops: float, *, eager: bool = False) -> AbstractContextManager[None]:
     """The threading for a BLAS or LAPACK call of this size.
 
     OpenBLAS's workers spin for tens of milliseconds after a call and slow the next pass over
-    the data by more than they save on a mid-sized call. On a tiny one it leaves them asleep.
+    the data by more than they save on a mid-sized call. On a tiny one it leaves them asleep,
+    except in the routines that are `eager`: triangular solves, and whatever calls them.
     """
-    return serial_blas() if 2e5 < flops < 1e9 else nullcontext()
+    return serial_blas() if (eager or flops > 2e5) and flops < 1e9 else nullcontext()
 
 
 def product(A: Array, B: Array) -> Array:
@@ -28,6 +29,14 @@ def product(A: Array, B: Array) -> Array:
     flip_a, flip_b = not A.flags.f_contiguous, not B.flags.f_contiguous
     with blas_for(2 * A.size * B.shape[1]):
         return dgemm(1, A.T if flip_a else A, B.T if flip_b else B, trans_a=flip_a, trans_b=flip_b)
+
+
+def solve_upper(upper: Array, right_sides: Array, *, transposed: bool = False) -> Array:
+    """upper⁻¹ @ right_sides, or with the transpose of `upper`."""
+    if right_sides.size == 0:
+        return right_sides
+    with blas_for(len(upper) * right_sides.size, eager=right_sides.size > 200):
+        return dtrsm(1, upper, right_sides, trans_a=transposed)
 
 
 def column_dots(A: Array, B: Array) -> Array:

@@ -67,7 +67,7 @@ def triangular_condition(upper: Array) -> float:
 
 def orthonormalise(vectors: Array) -> tuple[Array, Array]:
     """Q and upper triangular R with Q R = vectors and a non-negative diagonal in R."""
-    with blas_for(2 * vectors.size * vectors.shape[1]):
+    with blas_for(2 * vectors.size * vectors.shape[1], eager=vectors.size > 200):
         # Cholesky QR is all level-3 BLAS, and as good as Householder's for near-orthogonal input.
         upper, info = lapack.dpotrf(product(vectors.T, vectors))
         if not info and triangular_condition(upper) < 8:

@@ -56,24 +56,24 @@ def fit_ridge(
     targets = DenseDesign(y.reshape(len(y), -1), weights, centre=fit_intercept, name="y")
     problem = Problem(design, targets, as_alphas(alpha, targets.shape[1]))
     try:
-        solution = _solve(problem, options)
+        return _fit(problem, options, 1, 1)
     except OutOfRange:
-        problem, solution = _solve_normalised(problem, options)
-    coef = solution.coef.astype(design.dtype, copy=False)
-    if solution.intercept is not None:
-        return replace(solution, coef=coef)
-    return Solution(coef, solution.solver, intercept_for(problem, coef))
+        # Tiny data beside an ordinary alpha is scaled up only until alpha reaches one.
+        largest = problem.alphas.max()
+        design, x_unit = design.normalised(largest**-0.5 if largest else 1e300)
+        targets, y_unit = targets.normalised()
+        problem = Problem(design, targets, problem.alphas * x_unit * x_unit)
+        return _fit(problem, options, x_unit, y_unit)
 
 
-def _solve_normalised(problem: Problem, options: Options) -> tuple[Problem, Solution]:
-    """Solve in units near one, for data whose squares overflow or underflow."""
-    largest_alpha = problem.alphas.max()
-    # Tiny data beside an ordinary alpha is scaled up only until alpha reaches one.
-    design, x_unit = problem.design.normalised(largest_alpha**-0.5 if largest_alpha else 1e300)
-    targets, y_unit = problem.targets.normalised()
-    problem = Problem(design, targets, problem.alphas * x_unit * x_unit)
+def _fit(problem: Problem, options: Options, x_unit: float, y_unit: float) -> Solution:
+    """Solve a problem whose X and y are the user's times these units."""
     solution = _solve(problem, options)
-    return problem, replace(solution, coef=solution.coef * (x_unit / y_unit))
+    coef = (solution.coef * (x_unit / y_unit)).astype(problem.design.dtype, copy=False)
+    intercept = solution.intercept
+    if intercept is None:  # Taken from the rounded coefficients, it makes up for their rounding.
+        intercept = intercept_for(problem, coef * np.float64(y_unit / x_unit))
+    return Solution(coef, solution.solver, intercept / y_unit)
 
 
 def _solve(problem: Problem, options: Options) -> Solution:

@@ -1,17 +1,18 @@
 """The `qr` and `svd` solvers: Householder QR of the data, then QR or SVD of its triangle."""
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from .._kernels.factor import absorb_rows
-from ..design.triangle import FullRank, column_noise, remove_null_space, triangle, with_penalty
+from ..design.triangle import triangle, with_penalty
 from ..linalg import (
     EPS,
     Array,
-    column_norms,
+    FullRank,
     graded_svd,
     product,
+    remove_null_space,
     require_memory,
+    solve_upper,
     triangular_condition,
 )
 from .cholesky import TRUSTED_CONDITION, centring_row, solve_dual
@@ -26,13 +27,12 @@ def solve_orthogonal(problem: Problem, solver: str, try_dual: bool = True) -> So
     n, p = design.shape
     job, remedy = f"Solver {solver!r} on a {n} x {p} matrix", "Use a larger alpha with 'auto'."
     require_memory(8 * min(n, p) ** 2, job, remedy)
-    noise = column_noise(design)
+    # The second term is the rounding of X itself: kelvins repeat degrees Celsius only that well.
+    noise = design.rank_tolerance * np.sqrt(design.squares) + EPS * design.offsets()
+    if not design.squares.any():
+        return Solution(np.zeros((p, len(problem.alphas))), solver)
     if n >= p:
-        upper, projected = triangle(design, problem.targets)
-        core = FullRank(upper, projected, None)
-        clear_of_noise = (column_norms(upper) > 4 * triangular_condition(upper) * noise).all()
-        if not clear_of_noise:
-            core = remove_null_space(upper, projected, noise)
+        core = remove_null_space(*triangle(design, problem.targets), noise)
     else:
         if try_dual and (coef := _solve_wide(problem, solver)) is not None:
             return Solution(coef, solver)
@@ -52,18 +52,16 @@ def _factor_and_solve(
 ) -> tuple[Spectral | Triangular, Array]:
     if solver == "svd" or not problem.one_alpha:
         left, values, right = graded_svd(core.upper)
-        vectors = right if core.basis is None else product(core.basis, right)
         largest, smallest = values[[0, -1]] ** 2 + problem.alphas.min()
         condition = largest / max(smallest, EPS**2 * largest)
-        spectral = Spectral(vectors, values**2, problem.alphas, condition)
+        spectral = Spectral(core.expand(right), values**2, problem.alphas, condition)
         return spectral, spectral.filter(values[:, None] * product(left.T, core.projected))
     upper, projected = with_penalty(core.upper, core.projected, problem.alphas[0])
     condition = triangular_condition(upper) ** 2
     factor = Triangular(np.asfortranarray(upper.T), np.ones(len(upper)), condition, core.basis)
     if condition == np.inf:
         return factor, projected
-    coef = solve_triangular(upper, projected, check_finite=False)
-    return factor, coef if core.basis is None else product(core.basis, coef)
+    return factor, core.expand(solve_upper(upper, projected))
 
 
 def _solve_wide(problem: Problem, solver: str) -> Array | None:

@@ -7,12 +7,11 @@ no set of them recurs and the method ends at the exact optimum (Lawson and Hanso
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from .._kernels.factor import cholesky
 from ..design import DenseDesign
 from ..design.triangle import triangle
-from ..linalg import EPS, Array, blas_for, column_dots, column_norms
+from ..linalg import EPS, Array, blas_for, column_dots, column_norms, solve_upper
 from .problem import Problem, Solution
 
 Solver = Callable[[Problem], Solution]
@@ -40,7 +39,7 @@ def _compress(problem: Problem) -> tuple[Array, Array]:
     if condition > 1e3:
         return triangle(problem.design, problem.targets)
     upper = lower.T * np.sqrt(moments.gram.diagonal())
-    return upper, solve_triangular(lower, moments.cross / norms[:, None], lower=True)
+    return upper, solve_upper(lower.T, moments.cross / norms[:, None], transposed=True)
 
 
 def _active_set(problem: Problem, solve: Solver) -> Solution:

@@ -51,5 +51,5 @@ class Solution:
 
 
 def intercept_for(problem: Problem, coef: Array) -> Array:
-    """The best intercept for coefficients in the units of X and y; zero if nothing is centred."""
+    """The best intercept for these coefficients; zero if nothing is centred."""
     return problem.targets.mean.high - np.einsum("i,ij", problem.design.mean.high, coef)

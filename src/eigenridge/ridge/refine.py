@@ -57,11 +57,7 @@ def refine_primal(
     (n, p), k = design.shape, coef.shape[1]
     doubled_cost = 12 * n * p * k
     worthwhile = factor.condition > 1e8 and doubled_cost < 30 * design.pass_cost(k)
-    if (
-        problem.single
-        or problem.targets.scale is not None
-        or not (worthwhile or doubled_cost < 4e5)
-    ):
+    if problem.single or not (worthwhile or doubled_cost < 4e5):
         goal = _goal(problem, factor)
         coef = _converge(problem, coef, lambda w: factor.solve(problem.descent(w)), rate, goal)[0]
         return Solution(coef, solver)

@@ -1,10 +1,13 @@
 """Choosing and running an SVD solver."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..design import Design
+from ..design.inputs import as_generator, check_number
 from ..linalg import Array
 from .arpack import Arpack
 from .full import decompose_fully
@@ -15,11 +18,18 @@ from .result import Decomposition, tall_form
 SOLVERS = ("auto", "full", "covariance_eigh", "arpack")
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Options:
     solver: str
     tol: float
-    rng: np.random.Generator
+    random_state: Any
+
+    def __post_init__(self) -> None:
+        check_number(self.tol, "tol")
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return as_generator(self.random_state)
 
 
 def decompose(design: Design, count: int, options: Options) -> Decomposition:

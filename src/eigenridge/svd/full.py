@@ -4,7 +4,7 @@ import numpy as np
 
 from ..design import Design
 from ..design.triangle import triangle
-from ..linalg import column_norms, graded_svd, require_memory
+from ..linalg import column_norms, complete_basis, graded_svd, remove_null_space, require_memory
 from .result import Decomposition
 
 
@@ -16,8 +16,10 @@ def decompose_fully(tall: Design) -> Decomposition:
         "Ask for fewer components, with the solver 'auto'.",
     )
     upper = triangle(tall)[0]
-    _, values, vectors = graded_svd(upper)
-    noise = tall.rank_tolerance * column_norms(vectors * column_norms(upper)[:, None])
-    values[values <= noise] = 0
-    descending = np.argsort(-values, kind="stable")
-    return Decomposition(tall, values[descending], vectors[:, descending], "full")
+    noise = tall.rank_tolerance * column_norms(upper)
+    core = remove_null_space(upper, np.zeros((order, 1)), noise)
+    values, vectors = np.zeros(order), np.empty((order, 0))
+    if rank := len(core.upper):
+        _, values[:rank], vectors = graded_svd(core.upper)
+        vectors = core.expand(vectors)
+    return Decomposition(tall, values, complete_basis(vectors, order), "full")

@@ -51,7 +51,8 @@ def _top_of_matrix(
         if gram.dtype == FLOAT32:
             return values.astype(np.float64), orthonormalise(vectors.astype(np.float64))[0]
         return values, vectors
-    again = Lanczos(8, 1.5 * order**2, tol, np.random.default_rng(0))
+    noise = 3e-7 if gram.dtype == FLOAT32 else 64 * EPS
+    again = Lanczos(8, 1.5 * order**2, tol, np.random.default_rng(0), noise)
     first = again if start is None else replace(again, width=start.shape[1], start=start)
     apply = partial(passes.multiply_back, passes.Operand(gram), single=gram.dtype == FLOAT32)
     return leading_eigenpairs(first, again, apply, order, count, lost=0)

@@ -38,7 +38,8 @@ class Lanczos:
     pass_cycles: float  # the cost of one pass, against which the cost of the basis is weighed
     tol: float
     rng: np.random.Generator
-    max_passes: int = 100_000
+    noise: float = 64 * EPS  # the rounding errors of a pass, over the largest value
+    max_passes: int = 10_000
     start: Array | None = None  # vectors to begin from, at most `width` of them
 
     def copies_seen(self, order: int, count: int) -> int:
@@ -87,7 +88,7 @@ class Lanczos:
             upper = np.triu(projected[:size, :size])
             values, ritz = largest_eigenpairs(upper + np.triu(upper, 1).T, keep)
             residuals = column_norms(np.einsum("ij,jk", coupling, ritz[new, :count]))
-            allowed = np.maximum(self.tol * values[:count], 4 * EPS * abs(values[0]))
+            allowed = np.maximum(self.tol * values[:count], self.noise * abs(values[0]))
             converged = residuals <= allowed
             if converged.all() or spent:
                 vectors = combine(basis[:, :size], ritz[:, :count])

@@ -60,7 +60,7 @@ class Gaussian:
         return -(squares + log_determinant + p * np.log(2 * np.pi)) / 2
 
     def _outside(self, X: Matrix, inside: Array) -> Array:
-        """Squared distances from the subspace, by Pythagoras for rows where that does not cancel."""
+        """Squared distances from the subspace, by Pythagoras where that does not cancel."""
         design = make_design(X).about(self.mean)
         if isinstance(X, np.ndarray):
             panels = (design.rows(part) for part in design.panels(1 << 15))

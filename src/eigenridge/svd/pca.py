@@ -83,7 +83,7 @@ def _fit(design: Design, unit: float, n_components: Any, options: Options) -> Co
     left_out = most - len(values)
     noise = np.sqrt(_discarded(design, found, total) / left_out) if left_out else 0.0
     return Components(
-        design.mean.high,
+        design.mean.high / unit,
         np.multiply(axes, row_signs(axes)[:, None], order="C"),
         values / unit,
         values / (unit * root_freedom),

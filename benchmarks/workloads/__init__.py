@@ -1,0 +1,7 @@
+"""What is timed, against whom, and the target for each."""
+
+from . import direct
+
+
+def all_workloads():
+    return [*direct.workloads()]

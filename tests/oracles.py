@@ -1,0 +1,77 @@
+"""Right answers, by methods that share nothing with the package."""
+
+import tracemalloc
+
+import mpmath
+import numpy as np
+from scipy import sparse
+
+
+def dense(X):
+    return np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float64)
+
+
+def centred(X, weights=None):
+    """Weighted, centred X, with the mean taken twice so that an offset does not matter."""
+    X = dense(X)
+    for _ in range(2):
+        X = X - np.average(X, axis=0, weights=weights)
+    return X if weights is None else (X.T * np.sqrt(weights)).T
+
+
+def relative(got, want):
+    assert np.shape(got) == np.shape(want)
+    return np.linalg.norm(np.asarray(got, np.float64) - want) / np.linalg.norm(want)
+
+
+def exact_ridge(X, y, alpha, weights=None, intercept=True):
+    """Coefficients and intercept to 150 digits. A vanishing penalty picks the least norm."""
+    with mpmath.workdps(150):
+        exact = np.vectorize(mpmath.mpf, otypes=[object])
+        X, y = exact(dense(X)), exact(dense(y))
+        w = exact(np.ones(len(y)) if weights is None else dense(weights))
+        x_mean, y_mean = (w @ X / w.sum(), w @ y / w.sum()) if intercept else (0 * X[0], 0)
+        Z = X - x_mean
+        penalty = mpmath.mpf(alpha) or mpmath.mpf(10) ** -70
+        gram = mpmath.matrix((Z.T * w) @ Z) + penalty * mpmath.eye(Z.shape[1])
+        coef = np.array(list(mpmath.lu_solve(gram, mpmath.matrix((Z.T * w) @ (y - y_mean)))))
+        return coef.astype(float), float(y_mean - x_mean @ coef)
+
+
+def svd_ridge(X, y, alpha, weights=None):
+    """Coefficients for data too large for `exact_ridge`; one row per target."""
+    U, s, Vt = np.linalg.svd(centred(X, weights), full_matrices=False)
+    return (centred(y, weights).T @ U * (s / (s**2 + np.reshape(alpha, (-1, 1)))) @ Vt).squeeze()
+
+
+def exact_singular_values(X):
+    with mpmath.workdps(80):
+        X = np.vectorize(mpmath.mpf, otypes=[object])(dense(X))
+        Z = mpmath.matrix(X - X.sum(axis=0) / len(X))
+        return np.sort([float(s) for s in mpmath.svd_r(Z, compute_uv=False)])[::-1]
+
+
+def with_spectrum(rng, n, p, values):
+    """A matrix with centred columns and these singular values, and its right vectors in rows."""
+    left = np.linalg.qr(centred(rng.standard_normal((n, len(values)))))[0]
+    right = np.linalg.qr(rng.standard_normal((p, len(values))))[0]
+    return (left * values) @ right.T, right.T
+
+
+def axis_error(got, want):
+    """The largest distance between matching rows, whatever their signs."""
+    return np.linalg.norm(got - want * np.sign(np.sum(got * want, axis=1))[:, None], axis=1).max()
+
+
+def sparse_table(rng, n, p, density=0.2):
+    return sparse.csr_array(rng.uniform(0.5, 1.5, (n, p)) * (rng.random((n, p)) < density))
+
+
+def peak_bytes(action):
+    action()  # Imports and caches are not the action's own.
+    tracemalloc.start()
+    try:
+        action()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

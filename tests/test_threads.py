@@ -1,0 +1,96 @@
+import multiprocessing
+import os
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from joblib import Parallel, delayed
+from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import eigenridge
+from eigenridge._kernels import threads
+
+
+def fit(_=None):
+    X = np.random.default_rng(0).standard_normal((60_000, 40))
+    return eigenridge.Ridge().fit(X, X[:, 0] ** 2).coef_
+
+
+def python(code, **environment):
+    command = [sys.executable, "-c", code]
+    return subprocess.check_output(command, env={**os.environ, **environment}, text=True).strip()
+
+
+def threads_used():
+    seen = set()
+    threads.run(lambda _: (time.sleep(0.005), seen.add(threading.get_ident())), range(20))
+    return len(seen)
+
+
+def test_results_do_not_depend_on_the_number_of_threads():
+    with threadpool_limits(1):
+        serial = fit()
+    assert_array_equal(fit(), serial)
+
+
+@pytest.mark.skipif(not threads.blas_libraries().info(), reason="BLAS has no thread control")
+@pytest.mark.parametrize("limit", [1, 2])
+def test_threadpoolctl_is_obeyed(limit, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    with threadpool_limits(limit):
+        assert threads_used() == limit
+        with threads.serial_blas():
+            assert threads_used() == limit
+
+
+def test_omp_num_threads_is_obeyed():
+    assert python("import eigenridge; eigenridge.show_config()", OMP_NUM_THREADS="1").count(
+        "\nthreads: 1\n"
+    )
+
+
+def test_concurrent_fits_are_right_and_leave_blas_as_it_was():
+    want, before = fit(), threadpool_info()
+    X = np.random.default_rng(1).standard_normal((500, 150))
+    with ThreadPoolExecutor(4) as pool:
+        assert_array_equal(list(pool.map(fit, range(8))), [want] * 8)
+        list(pool.map(lambda _: eigenridge.PCA(3).fit(X), range(20)))
+    assert threadpool_info() == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="fork is safe only on Linux")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_fit_after_fork():
+    want = fit()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_array_equal(pool.apply_async(fit).get(60), want)
+        assert pool.apply_async(threads_used).get(60) == threads_used()
+
+
+def test_fit_in_joblib_workers():
+    assert_array_equal(Parallel(2)(delayed(fit)() for _ in range(2)), [fit()] * 2)
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
+def test_an_error_stops_the_remaining_tasks(error):
+    started = []
+
+    def work(task):
+        started.append(task)
+        time.sleep(0.002)
+        if task == 3:
+            raise error
+
+    with pytest.raises(error):
+        threads.run(work, range(10_000))
+    assert len(started) < 5000
+
+
+def test_functions_do_not_import_scikit_learn():
+    code = "import sys, eigenridge as e; e.ridge_regression([[1]], [1], 1); e.row_norms, e.svd_flip"
+    assert python(code + "; print('sklearn' in sys.modules)") == "False"
