@@ -181,6 +181,7 @@ def test_row_norms(n, p, layout, unit):
 def test_row_norms_add_duplicates_first():
     X = sparse.csr_array(([1.0, 2.0, 4.0], [1, 1, 0], [0, 3]), shape=(1, 2))
     assert row_norms(X) == 5
+    assert row_norms(np.zeros((0, 3))).shape == (0,)
 
 
 @pytest.mark.parametrize("imaginary", [0, 1j])

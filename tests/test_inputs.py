@@ -126,7 +126,7 @@ def test_bad_matrices_are_refused_and_the_model_survives(make, bad, message):
     [
         ({}, (spoiled(y, np.nan),), "y contains NaN"),
         ({}, (y[:-1],), "30 and 29"),
-        ({}, (["a"] * 30,), "y has dtype"),
+        ({}, (["a"] * 30,), "y cannot be read"),
         ({}, (np.zeros((30, 2, 2)),), "y has shape"),
         ({}, (y, spoiled(y, -1)), "sample_weight has negative"),
         ({}, (y, spoiled(y, np.inf)), "sample_weight contains infinity"),

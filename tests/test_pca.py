@@ -225,3 +225,27 @@ def test_unseeded_fits_are_identical(rng, solver):
 def test_no_copy_of_the_data(rng, order, dtype):
     X = np.asarray(rng.standard_normal((100_000, 100), dtype), order=order)
     assert peak_bytes(lambda: PCA(2).fit_transform(X)) < X.nbytes / 10
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("shape", "rank"), [((200, 60), 3), ((100, 100), 24), ((30, 90), 1)])
+def test_arpack_asked_for_a_null_space(seed, shape, rank):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(-5, 5, (shape[0], rank)) @ rng.integers(-5, 5, (rank, shape[1]))
+    model, want = PCA(svd_solver="arpack").fit(X), np.linalg.svd(centred(X))[1][:-1]
+    assert_allclose(model.singular_values_, want, rtol=1e-9, atol=1e-12 * want[0])
+    assert_orthonormal(model.components_)
+
+
+def test_float32_scores_are_centred_beside_an_offset(rng):
+    X = (rng.standard_normal((50, 4)) + 1e6).astype("f4")
+    assert np.abs(PCA(2).fit_transform(X).mean(axis=0)).max() < 1e-6
+
+
+def test_edits_to_a_fitted_model_take_effect(rng):
+    X = rng.standard_normal((50, 4)).astype("f4")
+    models = [cls(whiten=True).fit(X) for cls in (PCA, decomposition.PCA)]
+    for model in models:
+        model.components_, model.mean_ = model.components_[:2], model.mean_ + 1
+        model.explained_variance_ = model.explained_variance_[:2] + 10
+    assert_allclose(models[0].transform(X), models[1].transform(X), atol=1e-4)

@@ -231,3 +231,18 @@ def test_no_copy_of_the_data(rng, order, dtype, solver):
     X = np.asarray(rng.normal(0, 9, (100_000, 60)), dtype, order=order)
     y = rng.standard_normal(len(X))
     assert peak_bytes(lambda: Ridge(solver=solver).fit(X, y).predict(X)) < X.nbytes / 10
+
+
+@every_solver
+def test_positive_with_weights_on_nearly_square_data(rng, solver):
+    X = rng.standard_normal((12, 8)) + 30 * rng.standard_normal((12, 1))
+    y, counts = X.sum(axis=1), np.tile([1, 2, 3], 4)
+    coef = Ridge(positive=True, solver=solver).fit(X, np.c_[y, y * 1e-80], counts).coef_
+    assert_allclose(coef, np.outer([1, 1e-80], exact_ridge(X, y, 1, counts)[0]), rtol=1e-11)
+
+
+@every_solver
+def test_a_dominant_weight_beside_an_offset(rng, solver):
+    X = rng.integers(0, 2, (20, 2))[:, [0, 1, 0]] + 1e9
+    y, weights = (X - 1e9) @ [1, 2, 0], np.r_[1e14, np.ones(19)]
+    assert_allclose(Ridge(0, solver=solver).fit(X, y, weights).coef_, [0.5, 2, 0.5], rtol=1e-9)

@@ -28,7 +28,13 @@ class Design(ABC):
     """
 
     def __init__(
-        self, X: Matrix, weights: Array | None = None, *, centre: bool = False, name: str = "X"
+        self,
+        X: Matrix,
+        weights: Array | None = None,
+        *,
+        centre: bool = False,
+        name: str = "X",
+        in_range: bool = False,
     ) -> None:
         self.X = X
         self.name = name
@@ -43,7 +49,7 @@ class Design(ABC):
         zeros = np.zeros(X.shape[1])
         self._mean = Mean(zeros, zeros)  # a guess until the squares are known
         self._squares: Array | None = None
-        self._normalised = False
+        self._in_range = in_range  # if so, OutOfRange is never raised
 
     @abstractmethod
     def matmat(self, vectors: Array) -> Array:
@@ -124,6 +130,10 @@ class Design(ABC):
             other._squares = self._squares * factors * factors
         return other
 
+    def reweighted(self, weights: Array) -> Self:
+        """The Design of the same X with other weights, and so another mean."""
+        return type(self)(self.X, weights, centre=self.centred, name=self.name, in_range=True)
+
     def about(self, point: Array) -> Self:
         """This Design with `point` in place of the mean; only its `rows` may be used."""
         other = copy.copy(self)
@@ -141,13 +151,15 @@ class Design(ABC):
             exponent += frexp(self.root_weights.max())[1]
         factor = ldexp(1, max(-1000, min(-exponent, frexp(limit)[1] - 1)))
         X = self.X.astype(np.float64) * factor
-        other = type(self)(X, self.weights, centre=self.centred, name=self.name)
-        other.dtype, other._normalised = self.dtype, True
+        other = type(self)(X, self.weights, centre=self.centred, name=self.name, in_range=True)
+        other.dtype = self.dtype
         return other, factor
 
     def offsets(self) -> Array:
-        """The norm that each feature's column lost by centring."""
-        norms = np.abs(self.mean.high) * np.sqrt(self.total_weight)
+        """The norm of each feature's mean, as far as errors relative to it survive centring."""
+        # A row that outweighs the rest takes its own error into the mean.
+        heaviest = 1 if self.weights is None else self.weights.max()
+        norms = np.abs(self.mean.high) * np.sqrt(self.total_weight - heaviest)
         return norms if self.scale is None else norms * self.scale
 
     @property
@@ -178,7 +190,7 @@ class Design(ABC):
         """
         squares = sums[1]
         total = np.add.reduce(squares)
-        if not 1e-100 < total < 1e100 and not self._normalised:
+        if not 1e-100 < total < 1e100 and not self._in_range:
             largest = largest_entry(self.X, self.name)
             constant = total == 0 and (largest == 0 or largest**2 * self.total_weight > 1e-100)
             if not constant:

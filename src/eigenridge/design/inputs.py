@@ -36,7 +36,7 @@ def as_numbers(values: Any, name: str) -> Array:
         array = np.asarray(values)
         if array.dtype.kind == "b":
             return array.view(np.uint8)
-        if array.dtype.kind in "iufO":
+        if array.dtype.kind in "iufOUS":
             native = array.dtype.newbyteorder("=")
             return np.require(array, native if native in READ_IN_PLACE else FLOAT64, "A")
     except (TypeError, ValueError) as error:
@@ -48,8 +48,8 @@ def as_numbers(values: Any, name: str) -> Array:
     raise ValueError(f"{cause}{name} has dtype {array.dtype}; convert it to real numbers.")
 
 
-def as_matrix(X: Any, name: str = "X") -> Matrix:
-    """A non-empty dense array, or a CSR or CSC array with sorted indices and no duplicates."""
+def as_matrix(X: Any, name: str = "X", *, allow_empty: bool = False) -> Matrix:
+    """A dense array, or a CSR or CSC array with sorted indices and no duplicates."""
     is_sparse = type(X) is not np.ndarray and sparse.issparse(X)
     if not is_sparse:
         X = as_numbers(X, name)
@@ -58,7 +58,7 @@ def as_matrix(X: Any, name: str = "X") -> Matrix:
             f"{name} must have two dimensions, but has shape {X.shape}. Reshape your data: "
             "reshape(-1, 1) makes one feature, and reshape(1, -1) one sample."
         )
-    if 0 in X.shape:
+    if 0 in X.shape and not allow_empty:
         raise ValueError(f"{name} has shape {X.shape}; it needs at least one row and one column.")
     if not is_sparse:
         return X

@@ -31,9 +31,11 @@ def row_norms(X: Any, squared: bool = False) -> Array:
     >>> row_norms([[3, 4], [3e200, 4e200]])
     array([5.e+000, 5.e+200])
     """
-    X = as_matrix(X)
+    X = as_matrix(X, allow_empty=True)
     n, dtype = X.shape[0], result_dtype(X)
-    norms = np.empty(n, dtype)
+    norms = np.zeros(n, dtype)
+    if 0 in X.shape:
+        return norms
     if isinstance(X, np.ndarray):
 
         def work(rows: tuple[int, int]) -> None:

@@ -23,6 +23,11 @@ from ..svd.pca import fit_components
 from .base import Estimator
 
 
+def _squared(deviations: Array, dtype: np.dtype[Any]) -> Array:
+    with np.errstate(over="ignore"):
+        return np.square(deviations).astype(dtype, copy=False)
+
+
 class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     """Principal component analysis."""
 
@@ -66,9 +71,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         found = fit_components(matrix, self.n_components, options)
         self._record_columns(X, matrix)
         dtype = FLOAT32 if matrix.dtype == FLOAT32 else FLOAT64
-        with np.errstate(over="ignore", under="ignore"):
-            self.explained_variance_ = (found.deviations**2).astype(dtype)
-            self.noise_variance_ = dtype.type(np.square(found.noise_deviation))
+        variances = _squared(np.append(found.deviations, found.noise_deviation), dtype)
+        self.explained_variance_, self.noise_variance_ = variances[:-1], variances[-1]
         self.mean_ = found.mean.astype(dtype)
         self.components_ = found.axes.astype(dtype, copy=False)
         self.singular_values_ = found.singular_values.astype(dtype)
@@ -76,7 +80,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self.n_components_ = len(found.axes)
         self.n_samples_ = matrix.shape[0]
         self.solver_ = found.solver
-        self._deviations = found.deviations * found.resolved
+        self._exact_mean, self._exact_deviations = found.mean, found.deviations
+        self._resolved = found.resolved
         return matrix
 
     def transform(self, X: Any) -> Array:
@@ -86,13 +91,26 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _project(self, X: Matrix) -> Array:
         vectors = self.components_.T
         if self.whiten:
-            deviations = self._deviations
+            deviations = self._deviations()
             vectors = vectors / np.where(deviations > 0, deviations, np.inf)
         dtype = FLOAT32 if X.dtype == self.components_.dtype == FLOAT32 else FLOAT64
         return affine_map(X, vectors, dtype, mean=self._mean())
 
+    # Float32 attributes round, and squares overflow. The exact values stand in for them, unless
+    # the user has edited them.
+
     def _mean(self) -> Array:
-        return np.ascontiguousarray(self.mean_, FLOAT64)
+        mean = np.asarray(self.mean_)
+        if mean.dtype == FLOAT32 and mean.tobytes() == self._exact_mean.astype(FLOAT32).tobytes():
+            return self._exact_mean
+        return np.ascontiguousarray(mean, FLOAT64)
+
+    def _deviations(self) -> Array:
+        """The standard deviation of each score; zero where it is only rounding error."""
+        variances, exact = np.asarray(self.explained_variance_), self._exact_deviations
+        if variances.tobytes() == _squared(exact, variances.dtype).tobytes():
+            return exact * self._resolved
+        return np.sqrt(variances, dtype=FLOAT64)
 
     def inverse_transform(self, X: Any) -> Array:
         """The points of the principal subspace that have these scores."""
@@ -104,7 +122,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
                 f"X has {scores.shape[1]} columns, but needs one for each of the "
                 f"{len(self.components_)} components; pass what `transform` returns."
             )
-        axes = self.components_ * self._deviations[:, None] if self.whiten else self.components_
+        axes = self.components_ * self._deviations()[:, None] if self.whiten else self.components_
         dtype = FLOAT32 if scores.dtype == self.components_.dtype == FLOAT32 else FLOAT64
         points = affine_map(scores, axes, dtype, offset=self._mean())
         return points[0] if one_row else points

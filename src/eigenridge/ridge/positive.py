@@ -5,6 +5,7 @@ no set of them recurs and the method ends at the exact optimum (Lawson and Hanso
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,15 +20,16 @@ Solver = Callable[[Problem], Solution]
 
 def solve_positive(problem: Problem, solve: Solver) -> Solution:
     """Minimise subject to coef >= 0, with `solve` for the unconstrained problems."""
-    design, y = problem.design, None
+    design, targets = problem.design, problem.targets
     if design.shape[0] >= 2 * design.shape[1]:
-        upper, y = _compress(problem)
-        design = DenseDesign(upper)
-    y = problem.y if y is None else y
-    columns = [
-        _active_set(Problem(design, DenseDesign(y[:, [j]]), problem.alphas[[j]]), solve)
-        for j in range(y.shape[1])
-    ]
+        upper, projected = _compress(problem)
+        design, targets = DenseDesign(upper, in_range=True), DenseDesign(projected)
+    columns = []
+    for j, alpha in enumerate(problem.alphas):
+        target = DenseDesign(targets.X[:, [j]], targets.weights, centre=targets.centred)
+        target, unit = target.normalised()
+        solution = _active_set(Problem(design, target, np.array([alpha])), solve)
+        columns.append(replace(solution, coef=solution.coef / unit))
     return Solution(np.hstack([column.coef for column in columns]), columns[-1].solver)
 
 

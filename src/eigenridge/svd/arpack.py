@@ -6,8 +6,10 @@ import numpy as np
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
 
 from .._kernels.threads import serial_blas
-from ..linalg import Array, orthonormalise
+from ..linalg import Array, column_norms, orthonormalise
 from .lanczos import Apply, Eigenpairs
+
+SHIFT = 0.1
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -26,13 +28,14 @@ class Arpack:
 
     def __call__(self, apply: Apply, order: int, count: int) -> Eigenpairs:
         start = self.rng.standard_normal((order, 1))
-        size = float(np.abs(apply(start)).max())
+        size = float(column_norms(apply(start))[0] / column_norms(start)[0])
         if size == 0:
             return Eigenpairs(np.zeros(count), np.eye(order, count), np.ones(count, bool))
 
-        # ARPACK's stopping test turns absolute for small values, so it gets an operator near one.
+        # ARPACK asks each residual to be small beside its own value, which a zero value's never
+        # is. So it gets an operator of size one, with every value raised by SHIFT.
         def matvec(vector: Array) -> Array:
-            return apply(vector.reshape(order, 1))[:, 0] / size
+            return apply(vector.reshape(order, 1))[:, 0] / size + SHIFT * vector.ravel()
 
         try:
             with serial_blas():
@@ -43,7 +46,7 @@ class Arpack:
                     v0=(start if self.start is None else self.start).ravel(),
                     ncv=self._basis_size(order, count),
                     maxiter=self.max_iter,
-                    tol=self.tol,
+                    tol=max(self.tol, 1e-13),
                 )
         except ArpackNoConvergence as stopped:
             values, vectors = stopped.eigenvalues, stopped.eigenvectors
@@ -51,4 +54,4 @@ class Arpack:
         converged = np.arange(count) < len(values)
         if len(values):  # Vectors of a cluster can come back less than orthogonal.
             vectors = orthonormalise(vectors[:, descending])[0]
-        return Eigenpairs(values[descending] * size, vectors, converged)
+        return Eigenpairs((values[descending] - SHIFT) * size, vectors, converged)
