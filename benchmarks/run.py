@@ -19,6 +19,8 @@ from workloads.common import OURS
 
 # Longer than idle BLAS and OpenMP threads spin, so that one library does not slow the next.
 PAUSE = 0.25
+# Seconds of timed runs after which a slow library is not run again.
+PATIENCE = 6
 
 
 def peak_extra_bytes(action):
@@ -34,56 +36,83 @@ def peak_extra_bytes(action):
     return action(), read("VmHWM") - before
 
 
-def serve(connection, name, contender, folder):
+def serve(connection, name, contender, options, folder):
     """Answer the parent's requests for one library on one workload."""
     warnings.simplefilter("ignore")
     workload = next(w for w in all_workloads() if w.name == name)
     try:
-        data = workload.make(folder)
-        action = workload.contenders[contender](data)
+        action = workload.contenders[contender](workload.make(folder), **options)
     except ImportError:
         connection.send(None)
         return
-    result, peak = peak_extra_bytes(action)
     start = time.perf_counter()
-    action()
+    result, peak = peak_extra_bytes(action)
     once = time.perf_counter() - start
-    connection.send((workload.extract(result), peak))
+    connection.send((workload.extract(result), peak, once))
     while connection.recv():
-        times = []
-        for _ in range(max(1, min(2000, int(0.15 / once)))):
+        times, end = [], time.perf_counter() + 0.2
+        while not times or time.perf_counter() < end:
             start = time.perf_counter()
             action()
             times.append(time.perf_counter() - start)
         connection.send(statistics.median(times))
 
 
+class Entrant:
+    """One library with one setting, in its own process."""
+
+    def __init__(self, workload, contender, options, folder, judge):
+        context = multiprocessing.get_context("spawn")
+        self.connection, theirs = context.Pipe()
+        arguments = theirs, workload.name, contender, options, folder
+        self.process = context.Process(target=serve, args=arguments)
+        self.process.start()
+        theirs.close()
+        self.label = contender + "".join(f" {key}={value:g}" for key, value in options.items())
+        self.answer = self.connection.recv()
+        if self.answer:
+            result, self.peak, first = self.answer
+            # A first run pays for imports and caches, which matters only if it is short.
+            self.error, self.times = judge(result), [first] * (first > PATIENCE / 2)
+
+    def time_again(self):
+        if sum(self.times) < PATIENCE:
+            time.sleep(PAUSE)
+            self.connection.send(True)
+            self.times.append(self.connection.recv())
+
+    def finish(self):
+        self.connection.send(False)
+        self.process.join()
+
+
+def enter(workload, contender, folder, judge):
+    """A library with its defaults and, if those are too inexact, with the first tol that is not."""
+    entrants = []
+    for options in [{}, *({"tol": 10.0**-digits} for digits in range(5, 13))]:
+        entrant = Entrant(workload, contender, options, folder, judge)
+        if not entrant.answer:
+            break
+        if len(entrants) == 2:
+            entrants.pop().finish()
+        stuck = entrants and not entrant.error < entrants[0].error
+        entrants.append(entrant)
+        done = entrant.error <= workload.accuracy or entrant.answer[2] > 2 * PATIENCE
+        if done or (stuck and options["tol"] < 1e-7) or contender == OURS or not workload.tighten:
+            break
+    return entrants
+
+
 def measure(workload, folder, rounds):
     """Seconds, peak bytes and error for each library that is installed."""
-    context = multiprocessing.get_context("spawn")
-    workers, answers = {}, {}
-    for contender in workload.contenders:
-        ours, theirs = context.Pipe()
-        process = context.Process(target=serve, args=(theirs, workload.name, contender, folder))
-        process.start()
-        theirs.close()
-        if (answer := ours.recv()) is not None:
-            workers[contender], answers[contender] = (process, ours), answer
-    times = {contender: [] for contender in workers}
+    judge = workload.oracle(workload.make(folder))
+    entrants = [e for name in workload.contenders for e in enter(workload, name, folder, judge)]
     for _ in range(rounds):
-        for contender, (_, connection) in workers.items():
-            if sum(times[contender]) < 10:
-                time.sleep(PAUSE)
-                connection.send(True)
-                times[contender].append(connection.recv())
-    for process, connection in workers.values():
-        connection.send(False)
-        process.join()
-    error = workload.oracle(workload.make(folder))
-    return {
-        contender: (statistics.median(times[contender]), peak, error(result))
-        for contender, (result, peak) in answers.items()
-    }
+        for entrant in entrants:
+            entrant.time_again()
+    for entrant in entrants:
+        entrant.finish()
+    return {e.label: (statistics.median(e.times), e.peak, e.error) for e in entrants}
 
 
 def report(workload, figures):
@@ -91,8 +120,8 @@ def report(workload, figures):
     seconds, peak, error = figures[OURS]
     peers = {name: row for name, row in figures.items() if name != OURS}
     accurate = {name: row for name, row in peers.items() if row[2] <= max(error, workload.accuracy)}
-    # If no peer is accurate enough, the fastest of them still sets the bar.
-    rival = min(accurate or peers, key=lambda name: peers[name][0])
+    # If no peer is accurate enough, the one that comes nearest sets the bar.
+    rival = min(accurate or peers, key=lambda name: peers[name][0 if accurate else 2])
     ratio = peers[rival][0] / seconds
     met = ratio >= workload.target and error <= workload.accuracy and not peak > workload.memory
     print(

@@ -75,3 +75,12 @@ def peak_bytes(action):
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+def word_counts(rng, n, p):
+    """Documents of very uneven length over a Zipf vocabulary, some quoting the one before."""
+    lengths = np.ceil(rng.lognormal(4, 1.2, n)).astype(int)
+    frequencies = 1 / np.arange(1, p + 1)
+    words = rng.choice(p, lengths.sum(), p=frequencies / frequencies.sum())
+    X = sparse.csr_array((np.ones(len(words)), (np.repeat(np.arange(n), lengths), words)), (n, p))
+    return X + sparse.diags_array(1.0 * (rng.random(n - 1) < 0.3), offsets=-1) @ X

@@ -10,16 +10,33 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
-from eigenridge import PCA, Ridge, ridge_regression, row_norms
+from eigenridge import (
+    PCA,
+    KernelRidge,
+    LogisticRegression,
+    Ridge,
+    RidgeClassifier,
+    ridge_regression,
+    row_norms,
+)
 
 X = np.random.default_rng(0).integers(0, 9, (30, 4)).astype(float)
 y = np.random.default_rng(1).integers(0, 3, 30).astype(float)
 NAMES = list("abcd")
-MODELS = [Ridge, lambda: PCA(2)]
+MODELS = [
+    Ridge,
+    lambda: Ridge(solver="lsqr", tol=1e-12),
+    lambda: Ridge(solver="saga", tol=1e-12),
+    RidgeClassifier,
+    lambda: LogisticRegression(tol=1e-12),
+    lambda: KernelRidge(kernel="rbf"),
+    lambda: PCA(2),
+]
 
 
 def output(model, data):
-    return model.transform(data) if hasattr(model, "transform") else model.predict(data)
+    method = next(m for m in ("transform", "decision_function", "predict") if hasattr(model, m))
+    return getattr(model, method)(data)
 
 
 def read_only(X):

@@ -1,12 +1,19 @@
 import pytest
 from sklearn.utils import estimator_checks
 
-from eigenridge import PCA, Ridge
+from eigenridge import PCA, KernelRidge, LogisticRegression, Ridge, RidgeClassifier
 
 ESTIMATORS = [
     Ridge(),
     Ridge(solver="qr"),
     Ridge(solver="svd"),
+    Ridge(solver="sparse_cg", tol=1e-10),
+    Ridge(solver="lsqr", tol=1e-10),
+    RidgeClassifier(),
+    LogisticRegression(),
+    KernelRidge(),
+    KernelRidge(kernel="rbf", fit_intercept=True),
+    KernelRidge(kernel="precomputed"),
     PCA(),
     PCA(whiten=True, svd_solver="full"),
 ]

@@ -20,6 +20,7 @@ class Workload:
     oracle: Callable  # from the data to a function that gives the error
     accuracy: float
     memory: float = np.inf  # the most extra bytes that eigenridge may take
+    tighten: bool = False  # whether a peer that misses `accuracy` tries again with a smaller tol
 
 
 def load(path):
@@ -36,7 +37,7 @@ def estimators(family, name, use, intelex=True, **options):
 
 
 def estimator(path, use, **options):
-    return lambda data: use(load(path)(**options), data)
+    return lambda data, **more: use(load(path)(**options, **more), data)
 
 
 def fit(model, data):

@@ -7,15 +7,21 @@ if TYPE_CHECKING:
     from .config import __version__ as __version__
     from .config import show_config as show_config
     from .design.norms import row_norms as row_norms
+    from .estimators.kernel_ridge import KernelRidge as KernelRidge
+    from .estimators.logistic import LogisticRegression as LogisticRegression
     from .estimators.pca import PCA as PCA
     from .estimators.ridge import Ridge as Ridge
+    from .estimators.ridge import RidgeClassifier as RidgeClassifier
     from .ridge.regression import ridge_regression as ridge_regression
     from .svd.signs import svd_flip as svd_flip
 
 # Each name is imported on first use, so that the functions do not wait for scikit-learn.
 _HOMES = {
+    "KernelRidge": "estimators.kernel_ridge",
+    "LogisticRegression": "estimators.logistic",
     "PCA": "estimators.pca",
     "Ridge": "estimators.ridge",
+    "RidgeClassifier": "estimators.ridge",
     "__version__": "config",
     "ridge_regression": "ridge.regression",
     "row_norms": "design.norms",

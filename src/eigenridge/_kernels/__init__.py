@@ -7,11 +7,21 @@ from typing import TYPE_CHECKING
 from .cpu import simd_levels
 
 if TYPE_CHECKING:
-    from . import compensated, eigen, sparse
+    from . import compensated, eigen, sag, sparse
     from . import dense as dense32
     from . import dense as dense64
 
-__all__ = ["compensated", "dense32", "dense64", "eigen", "level", "select", "simd_levels", "sparse"]
+__all__ = [
+    "compensated",
+    "dense32",
+    "dense64",
+    "eigen",
+    "level",
+    "sag",
+    "select",
+    "simd_levels",
+    "sparse",
+]
 
 level: str
 
@@ -20,7 +30,7 @@ def select(name: str) -> None:
     """Use the kernels built for this SIMD level."""
     if name not in simd_levels():
         raise ValueError(f"EIGENRIDGE_SIMD is {name!r}; this processor runs {simd_levels()}.")
-    for kernel in ("compensated", "dense32", "dense64", "eigen", "sparse"):
+    for kernel in ("compensated", "dense32", "dense64", "eigen", "sag", "sparse"):
         globals()[kernel] = import_module(f"{__name__}.{kernel}_{name}")
     globals()["level"] = name
 

@@ -1,12 +1,16 @@
 """Symmetric and triangular matrices: the steps around LAPACK that NumPy would do with copies."""
 
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from cython cimport floating
 from libc.limits cimport INT_MAX
-from libc.math cimport INFINITY, sqrt
-from scipy.linalg.cython_blas cimport daxpy, ddot, dnrm2, dtrsv
-from scipy.linalg.cython_lapack cimport dpotrf, dtpmqrt, dtpqrt
+from libc.math cimport INFINITY, fabs, sqrt
+from scipy.linalg.cython_blas cimport (
+    daxpy, ddot, dgemm, dnrm2, dsyrk, dtrsm, dtrsv, sgemm, ssyrk, strsm, strsv
+)
+from scipy.linalg.cython_lapack cimport dpotrf, dtpmqrt, dtpqrt, spotrf, spotrs
 
-from arrays cimport doubles_of
+from arrays cimport doubles_of, vector_of
 
 import numpy as np
 
@@ -44,6 +48,52 @@ def complete_gram(gram not None, u, v, scale):
                 for i in range(top, min(top + 16, p)):
                     for j in range(left, min(left + 16, i)):
                         G[i * p + j] = G[j * p + i]
+
+
+cdef int factor_in_blocks(floating* A, blas_int order, blas_int step, bint lower) except -1:
+    """Cholesky in place, heeding Ctrl-C between blocks. Returns whether A is positive definite."""
+    cdef floating one = 1, minus = -1
+    cdef blas_int first, top, width, height, info
+    # Entry (i, j) of the lower factor; the upper one is its transpose.
+    cdef Py_ssize_t down = 1 if lower else step, across = step if lower else 1
+    cdef char* triangle = "L" if lower else "U"
+    cdef floating* head
+    cdef floating* done
+    cdef floating* rows
+    cdef floating* block
+    for first in range(0, order, 2048):
+        width, done = min(2048, order - first), A + first * down
+        head = done + first * across
+        for top in range(first, order, 2048):
+            height, rows = min(2048, order - top), A + top * down
+            block = rows + first * across
+            with nogil:
+                if top == first:
+                    (dsyrk if floating is double else ssyrk)(
+                        triangle, "N" if lower else "T", &width, &first, &minus, done, &step, &one,
+                        head, &step,
+                    )
+                    (dpotrf if floating is double else spotrf)(triangle, &width, head, &step, &info)
+                elif lower:
+                    (dgemm if floating is double else sgemm)(
+                        "N", "T", &height, &width, &first, &minus, rows, &step, done, &step, &one,
+                        block, &step,
+                    )
+                    (dtrsm if floating is double else strsm)(
+                        "R", "L", "T", "N", &height, &width, &one, head, &step, block, &step
+                    )
+                else:
+                    (dgemm if floating is double else sgemm)(
+                        "T", "N", &width, &height, &first, &minus, done, &step, rows, &step, &one,
+                        block, &step,
+                    )
+                    (dtrsm if floating is double else strsm)(
+                        "L", "U", "T", "N", &width, &height, &one, head, &step, block, &step
+                    )
+            if info:
+                return 0
+            PyErr_CheckSignals()
+    return 1
 
 
 cdef void apply_factor(
@@ -93,7 +143,7 @@ def cholesky(gram not None, double alpha, bint overwrite=False):
     With `overwrite`, L takes the place of `gram`, and its other triangle is not cleared.
     """
     cdef Py_ssize_t p = len(gram), i, j
-    cdef blas_int order = dimension(p), info
+    cdef blas_int order = dimension(p)
     cdef const double* G = doubles_of(gram, p * p)
     lower, norms, work = gram if overwrite else np.zeros((p, p)), np.empty(p), np.empty(p)
     cdef double* L = doubles_of(lower, p * p)
@@ -109,10 +159,49 @@ def cholesky(gram not None, double alpha, bint overwrite=False):
             L[i * p + i] = 1
             for j in range(i + 1, p):
                 L[i * p + j] = G[i * p + j] * inverse[i] * inverse[j]
-        dpotrf("L", &order, L, &order, &info)
-        if info == 0:
+    if factor_in_blocks(L, order, order, True):
+        with nogil:
             condition = stretch(L, order, inverse, False) * stretch(L, order, inverse, True)
     return lower.T, norms, condition if condition < INFINITY else INFINITY
+
+
+def factor_below(matrix not None, scale not None):
+    """Store a float32 Cholesky factor in the lower half of a float64 matrix; True if it exists.
+
+    What is factored has a unit diagonal and, off it, the upper triangle times `scale` on both
+    sides. Row i of the factor takes i + 1 floats, the room of the i doubles left of the diagonal;
+    only matrix[0, 0] is overwritten.
+    """
+    cdef Py_ssize_t n = len(matrix), top, left, i, j
+    cdef double* K = doubles_of(matrix, n * n)
+    cdef const double* s = doubles_of(scale, n)
+    cdef float* factor = <float*>K
+    cdef double value
+    with nogil:
+        for left in range(0, n, 32):
+            for top in range(left, n, 32):
+                for i in range(top, min(top + 32, n)):
+                    for j in range(left, min(left + 32, i)):
+                        value = K[j * n + i] * s[i] * s[j]
+                        # Products of smaller entries would be subnormal, which is slow.
+                        factor[2 * i * n + j] = value if fabs(value) > 1e-12 else 0
+        for i in range(n):
+            factor[2 * i * n + i] = 1
+    return factor_in_blocks(factor, dimension(n), dimension(2 * n), False) == 1
+
+
+def solve_below(matrix not None, right_sides not None):
+    """Solve in place with the factor of `factor_below`; the right sides are Fortran float32."""
+    cdef blas_int n = dimension(len(matrix)), k = dimension(right_sides.shape[1]), one = 1, info
+    cdef blas_int step = dimension(2 * <Py_ssize_t>n)
+    cdef float* factor = <float*>doubles_of(matrix, <Py_ssize_t>n * n)
+    cdef float* B = <float*>vector_of(right_sides.T, cnp.NPY_FLOAT, <Py_ssize_t>n * k)
+    with nogil:
+        if k == 1:
+            strsv("U", "T", "N", &n, factor, &step, B, &one)
+            strsv("U", "N", "N", &n, factor, &step, B, &one)
+        else:
+            spotrs("U", &n, &k, factor, &step, B, &n, &info)
 
 
 def absorb_rows(triangle not None, rows not None, bint triangular=False):

@@ -25,6 +25,7 @@ vectorised = {
   'dense64': ['dense', '-ffp-contract=fast', '-DREAL=double'],
   'dense32': ['dense', '-ffp-contract=fast', '-DREAL=float'],
   'eigen': ['eigen', '-ffp-contract=fast'],
+  'sag': ['sag', '-ffp-contract=fast'],
   'sparse': ['sparse', '-ffp-contract=fast'],
   # Error-free transformations need every operation rounded as written.
   'compensated': ['compensated', '-ffp-contract=off'],
@@ -53,7 +54,7 @@ foreach name, recipe : modules
   )
 endforeach
 
-stubs = ['dense.pyi', 'sparse.pyi', 'compensated.pyi', 'eigen.pyi']
+stubs = ['dense.pyi', 'sparse.pyi', 'compensated.pyi', 'eigen.pyi', 'sag.pyi']
 foreach name : plain
   stubs += name + '.pyi'
 endforeach

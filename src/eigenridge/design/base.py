@@ -68,6 +68,14 @@ class Design(ABC):
         """Some rows of Z, as the dense kernels read them."""
 
     @abstractmethod
+    def stored_rows(self) -> tuple[Matrix, Array]:
+        """A dense or CSR matrix of X's rows, and what must be or has been subtracted from them.
+
+        The subtraction is left to the reader of a dense matrix, and already done in a sparse one.
+        What remains of the mean is small beside the spread.
+        """
+
+    @abstractmethod
     def gram_cost(self, single: bool = False) -> float:
         """Roughly the processor cycles that `gram` takes."""
 
@@ -133,6 +141,13 @@ class Design(ABC):
     def reweighted(self, weights: Array) -> Self:
         """The Design of the same X with other weights, and so another mean."""
         return type(self)(self.X, weights, centre=self.centred, name=self.name, in_range=True)
+
+    def unweighted(self) -> Self:
+        """The rows of this Design before their weights: for products, not for Gram matrices."""
+        self.measure()
+        other = copy.copy(self)
+        other.weights = other.root_weights = None
+        return other
 
     def about(self, point: Array) -> Self:
         """This Design with `point` in place of the mean; only its `rows` may be used."""

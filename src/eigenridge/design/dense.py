@@ -34,6 +34,15 @@ class DenseDesign(Design):
     def operand(self, part: slice) -> passes.Operand:
         return self._whole().rows(part)
 
+    def stored_rows(self) -> tuple[Array, Array]:
+        return self.X, self.mean.high
+
+    def sampled_gram(self, step: int) -> Array:
+        """The upper triangle of the Gram matrix of every `step`-th row of Z."""
+        gram = passes.products(self.operand(slice(None, None, step)), None, gram=True).gram
+        assert gram is not None
+        return gram
+
     def gram_cost(self, single: bool = False) -> float:
         return passes.cycles(self.X.size, self.shape[1] / 2 + 2, single)
 

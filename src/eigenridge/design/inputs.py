@@ -114,13 +114,17 @@ def largest_entry(X: Matrix, name: str) -> float:
 
 def as_targets(y: Any, n_rows: int) -> Array:
     """Targets with one or two dimensions and one row for each row of X."""
-    if y is None:
-        raise ValueError("This requires y to be passed, but the target y is None.")
+    check_present(y)
     targets = as_numbers(y, "y")
     if targets.ndim not in (1, 2) or 0 in targets.shape[1:]:
         raise ValueError(f"y has shape {targets.shape}; pass a vector, or a column per target.")
     check_length(targets, n_rows, "y")
     return targets
+
+
+def check_present(y: Any) -> None:
+    if y is None:
+        raise ValueError("This requires y to be passed, but the target y is None.")
 
 
 def check_length(values: Array, n_rows: int, name: str) -> None:
@@ -148,6 +152,20 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
     if weights.min() < 0:
         raise ValueError("sample_weight has negative values; weights must be zero or more.")
     return np.ascontiguousarray(weights, FLOAT64)
+
+
+def as_alphas(alpha: Any, n_targets: int) -> Array:
+    """One penalty per target."""
+    if isinstance(alpha, float) and 0 <= alpha < np.inf:
+        return np.full(n_targets, alpha)
+    alphas = as_numbers(alpha, "alpha").astype(np.float64).ravel()
+    if not ((alphas >= 0) & (alphas < np.inf)).all():
+        raise ValueError(f"alpha is {alpha!r}; penalties must be finite and zero or more.")
+    if len(alphas) not in (1, n_targets):
+        raise ValueError(
+            f"alpha has {len(alphas)} values for {n_targets} targets; pass one, or one per target."
+        )
+    return np.resize(alphas, n_targets)
 
 
 def check_option(value: Any, name: str, options: Collection[Any]) -> None:

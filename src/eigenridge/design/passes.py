@@ -35,7 +35,11 @@ class Operand(NamedTuple):
 
     def columns(self, part: slice) -> Self:
         names = ("sample_scale",) if self.transposed else ("shift", "shift_low", "feature_scale")
-        cut = {name: v[part] for name in names if (v := getattr(self, name)) is not None}
+        cut: dict[str, Any] = {
+            name: np.ascontiguousarray(v[part])
+            for name in names
+            if (v := getattr(self, name)) is not None
+        }
         values = self.values[part] if self.transposed else self.values[:, part]
         return self._replace(values=values, **cut)
 

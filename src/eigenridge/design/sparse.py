@@ -1,7 +1,7 @@
 """The Design of a CSR or CSC matrix, centred implicitly."""
 
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy import sparse
@@ -21,6 +21,11 @@ class Compressed:
     def __init__(self, matrix: Matrix) -> None:
         self._source = matrix
 
+    @property
+    def ready(self) -> bool:
+        """Whether it can be had without a conversion."""
+        return self._source.format == "csr" or "csr" in self.__dict__
+
     @cached_property
     def csr(self) -> Matrix:
         return self._source.tocsr()
@@ -34,6 +39,8 @@ class Compressed:
         starts = self.csr.indptr
         n_rows = len(starts) - 1
         count = len(threads.split(n_rows, cycles, overhead))
+        if cycles > max(2 * threads.SHORTEST_TASK, overhead):
+            count = max(count, 2)
         cuts = np.searchsorted(starts, np.arange(1, count) * (starts[-1] / count)).tolist()
         return list(zip([0, *cuts], [*cuts, n_rows], strict=True))
 
@@ -67,7 +74,7 @@ class Compressed:
             return sums
 
         cycles = self.cycles(k) * ((vectors is not None) + back) / 2 + 4 * n * k
-        total = threads.add_up(work, self.split(cycles, size * width))
+        total = threads.add_up(work, self.split(cycles, 6 * size * width))
         return total[:size, :k], total[size, :k]
 
     def cycles(self, width: int) -> float:
@@ -85,18 +92,51 @@ class SparseDesign(Design):
     def __init__(self, X: Matrix, weights: Array | None = None, **options: Any) -> None:
         super().__init__(X, weights, **options)
         self._raw = self._forms = (Compressed(X), Compressed(X.T))
-        self._subtracted = self._mean.high
+        self._subtracted = self._implicit_mean = self._mean.high
 
     def matmat(self, vectors: Array) -> Array:
+        if not self._ready:
+            return self.T.rmatmat(vectors)
         image = np.empty((self.shape[0], vectors.shape[1]))
         self._apply(vectors, image=image)
         return image
 
     def rmatmat(self, images: Array) -> Array:
-        return -self._apply(None, targets=np.ascontiguousarray(images, np.float64))
+        if not self._ready:
+            return self.T.matmat(images)
+        return self._apply(None, targets=np.negative(images, order="C", dtype=np.float64))
 
     def normal(self, vectors: Array, targets: Array | None = None) -> Array:
-        return self._apply(vectors, targets=targets)
+        # Converting costs about ten passes, which fusing wins back only with several vectors.
+        if self._ready or vectors.shape[1] > 1:
+            return self._apply(vectors, targets=targets)
+        image = self.matmat(vectors)
+        return self.rmatmat(image if targets is None else image - targets)
+
+    @property
+    def _ready(self) -> bool:
+        """Whether Z's rows are compressed already; if not, its columns are."""
+        self.measure()
+        return self._forms[self.transposed].ready
+
+    def reweighted(self, weights: Array) -> Self:
+        other = super().reweighted(weights)
+        other._raw = other._forms = self._raw
+        return other
+
+    def stored_rows(self) -> tuple[Matrix, Array]:
+        return self._factors()[0].csr, self._subtracted
+
+    def stored_matrix(self) -> Matrix:
+        """Z as a float64 CSR matrix, but for what is subtracted implicitly."""
+        M, a, _, _, b = self._factors()
+        rows = M.csr
+        values = rows.data[: rows.nnz].astype(np.float64)
+        if a is not None:
+            values *= np.repeat(a, np.diff(rows.indptr))
+        if b is not None:
+            values *= b[rows.indices[: rows.nnz]]
+        return sparse.csr_array((values, rows.indices[: rows.nnz], rows.indptr), shape=self.shape)
 
     def operand(self, part: slice) -> passes.Operand:
         block = self._raw[self.transposed].csr[part].toarray()
@@ -121,7 +161,8 @@ class SparseDesign(Design):
 
     def _factors(self) -> tuple[Compressed, Array | None, Array | None, Array | None, Array | None]:
         """M, a, u, v and b, with None for ones."""
-        mean = (self.mean.high - self._subtracted) + self.mean.low
+        self.measure()
+        mean = self._implicit_mean
         if self.transposed:
             return self._forms[1], self.scale, mean, None, self.root_weights
         return self._forms[0], self.root_weights, None, mean, self.scale
@@ -154,7 +195,8 @@ class SparseDesign(Design):
                 shifted = self._shifted(self._subtracted)
                 self._forms = (Compressed(shifted), Compressed(shifted.T))
             if self._accept(self._column_sums(), final)[1]:
-                return
+                break
+        self._implicit_mean = (self._mean.high - self._subtracted) + self._mean.low
 
     def _shifted(self, shift: Array) -> Matrix:
         """X - shift, which fills in only the columns that are shifted."""

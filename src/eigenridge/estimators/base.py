@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..design.inputs import Matrix, as_matrix
+from ..design.inputs import Matrix, as_matrix, largest_entry
 
 # The version of what a pickled estimator holds. To change a fitted attribute, raise it, convert
 # the older state in `__setstate__`, and add a fixture to tests/stored.
@@ -48,6 +48,7 @@ class Estimator(BaseEstimator):
             validate_data(self, given, reset=False, skip_check_array=True, ensure_2d=False)
             X = self._read(given)
         if width not in (None, X.shape[1]):
+            largest_entry(X, "X")
             raise ValueError(
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting {width} "
                 "features as input. Pass the columns that it was fitted on."

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from ..design.affine import affine_map
 from ..design.inputs import FLOAT32, FLOAT64
@@ -16,10 +17,14 @@ class LinearModel(Estimator):
     # Float32 predictions would round away the digits of a float64 target such as a timestamp.
     _double_targets = False
 
+    def _dense_coef(self) -> Array:
+        coef: Any = self.coef_
+        return coef.toarray() if issparse(coef) else np.asarray(coef)
+
     def _scores(self, X: Any) -> Array:
         """X @ coef_.T + intercept_, with one dimension if `coef_` has one."""
         X = self._read_new(X)
-        coef = np.asarray(self.coef_)
+        coef = self._dense_coef()
         vectors = coef[:, None] if coef.ndim == 1 else coef.T
         offset = np.empty(vectors.shape[1])
         offset[:] = self.intercept_

@@ -3,7 +3,15 @@
 Everything goes through SciPy's BLAS: NumPy loads a second one, and their thread pools fight.
 """
 
-from .blas import Array, blas_for, column_dots, column_norms, product, solve_upper
+from .blas import (
+    Array,
+    blas_for,
+    column_dots,
+    column_norms,
+    product,
+    solve_upper,
+    symmetric_product,
+)
 from .decompositions import (
     EPS,
     complete_basis,
@@ -12,7 +20,7 @@ from .decompositions import (
     orthonormalise,
     triangular_condition,
 )
-from .memory import require_memory
+from .memory import fits_in_memory, require_memory
 from .rank import FullRank, remove_null_space
 
 __all__ = [
@@ -23,6 +31,7 @@ __all__ = [
     "column_dots",
     "column_norms",
     "complete_basis",
+    "fits_in_memory",
     "graded_svd",
     "largest_eigenpairs",
     "orthonormalise",
@@ -30,5 +39,6 @@ __all__ = [
     "remove_null_space",
     "require_memory",
     "solve_upper",
+    "symmetric_product",
     "triangular_condition",
 ]

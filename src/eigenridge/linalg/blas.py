@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg.blas import dgemm, dtrsm
+from scipy.linalg.blas import dgemm, dsymm, dsymv, dtrsm
 
 from .._kernels.threads import serial_blas
 
@@ -29,6 +29,14 @@ def product(A: Array, B: Array) -> Array:
     flip_a, flip_b = not A.flags.f_contiguous, not B.flags.f_contiguous
     with blas_for(2 * A.size * B.shape[1]):
         return dgemm(1, A.T if flip_a else A, B.T if flip_b else B, trans_a=flip_a, trans_b=flip_b)
+
+
+def symmetric_product(lower: Array, vectors: Array) -> Array:
+    """S @ vectors, for S given by the lower triangle of a Fortran-ordered matrix."""
+    with blas_for(2 * lower.size * vectors.shape[1], eager=True):
+        if vectors.shape[1] == 1:
+            return dsymv(1, lower, vectors[:, 0], lower=1)[:, None]
+        return dsymm(1, lower, vectors, lower=1)
 
 
 def solve_upper(upper: Array, right_sides: Array, *, transposed: bool = False) -> Array:

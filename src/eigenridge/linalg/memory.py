@@ -3,12 +3,18 @@
 import numpy as np
 
 
-def require_memory(doubles: float, job: str, remedy: str) -> None:
-    """Raise MemoryError unless the system will grant this many float64 values at once."""
+def fits_in_memory(doubles: float) -> bool:
+    """Whether the system will grant this many float64 values at once."""
     try:
         np.empty(int(doubles))  # Reserved but never touched, so it costs nothing.
     except (MemoryError, ValueError):
+        return False
+    return True
+
+
+def require_memory(doubles: float, job: str, remedy: str) -> None:
+    if not fits_in_memory(doubles):
         raise MemoryError(
             f"{job} needs about {8 * doubles / 1e9:,.1f} GB of memory, more than is available. "
             f"{remedy}"
-        ) from None
+        )

@@ -1,7 +1,5 @@
 """The normal equations, primal or dual by shape: the fast route, taken first and checked."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from ..design import DenseDesign, Design
@@ -22,9 +20,9 @@ def solve_cholesky(problem: Problem) -> Solution | None:
     require_memory(
         (2 if problem.one_alpha else 4) * min(n, p) ** 2,
         f"Solving the normal equations of a {n} x {p} matrix",
-        "Use fewer features or fewer rows.",
+        "Use solver='sparse_cg' or 'auto'.",
     )
-    for single in _precisions(problem):
+    for single in (True, False) if uses_float32(problem) else (False,):
         if n >= p:
             moments = design.moments(problem.targets, single)
             gram = moments.gram
@@ -43,14 +41,13 @@ def solve_cholesky(problem: Problem) -> Solution | None:
     return None
 
 
-def _precisions(problem: Problem) -> Iterator[bool]:
-    """Float32 first, if what it saves on the Gram matrix pays for refinement."""
+def uses_float32(problem: Problem) -> bool:
+    """Whether what float32 saves on the Gram matrix pays for refinement."""
     design, k = problem.design, len(problem.alphas)
-    if isinstance(design, DenseDesign) and design.X.size > 100_000:
-        order = min(design.shape)
-        if order + 2 * k >= 80 if problem.single else order >= 140 + 16 * k:
-            yield True
-    yield False
+    if not isinstance(design, DenseDesign) or design.X.size <= 100_000:
+        return False
+    order = min(design.shape)
+    return order + 2 * k >= 80 if problem.single else order >= 140 + 16 * k
 
 
 def solve_dual(problem: Problem, factor: Factor, error: float) -> Array:

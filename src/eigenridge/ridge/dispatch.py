@@ -1,20 +1,22 @@
-"""From validated input to a fitted linear model: choosing the solver and undoing any scaling."""
+"""Choosing and running a ridge solver."""
 
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from ..design import DenseDesign, OutOfRange, make_design
-from ..design.inputs import Matrix, as_numbers, check_flag, check_number, check_option
-from ..linalg import Array
-from .cholesky import solve_cholesky
+from ..design import DenseDesign
+from ..design.inputs import as_generator, check_flag, check_number, check_option
+from ..iterative.monitor import Monitor
+from ..linalg import Array, fits_in_memory
+from .cg import solve_cg
+from .cholesky import solve_cholesky, uses_float32
+from .lsqr import solve_lsqr
 from .orthogonal import solve_orthogonal
 from .positive import solve_positive
-from .problem import Problem, Solution, intercept_for
+from .problem import Problem, Solution
+from .sag import solve_sag
 
-SOLVERS = ("auto", "cholesky", "qr", "svd")
+SOLVERS = ("auto", "cholesky", "qr", "svd", "sparse_cg", "lsqr", "sag", "saga", "lbfgs")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +27,8 @@ class Options:
     positive: bool = False
     tol: float = 1e-4
     max_iter: int | None = None
+    random_state: Any = None
+    verbose: int = 0
 
     def __post_init__(self) -> None:
         check_option(self.solver, "solver", SOLVERS)
@@ -32,53 +36,90 @@ class Options:
         check_number(self.tol, "tol")
         if self.max_iter is not None:
             check_number(self.max_iter, "max_iter", 1, integer=True)
+        if self.solver == "lbfgs" and not self.positive:
+            raise ValueError("solver is 'lbfgs', which needs positive=True; otherwise use 'auto'.")
 
 
-def as_alphas(alpha: Any, n_targets: int) -> Array:
-    """One penalty per target."""
-    if isinstance(alpha, float) and 0 <= alpha < np.inf:
-        return np.full(n_targets, alpha)
-    alphas = as_numbers(alpha, "alpha").astype(np.float64).ravel()
-    if not ((alphas >= 0) & (alphas < np.inf)).all():
-        raise ValueError(f"alpha is {alpha!r}; penalties must be finite and zero or more.")
-    if len(alphas) not in (1, n_targets):
-        raise ValueError(
-            f"alpha has {len(alphas)} values for {n_targets} targets; pass one, or one per target."
-        )
-    return np.resize(alphas, n_targets)
+def direct_cycles(order: int, gram_cycles: float, n_targets: int, one_alpha: bool) -> float:
+    """Roughly what the normal equations of this order cost."""
+    return gram_cycles + order**3 / (40 if one_alpha else 1.5) + order**2 * (20 + n_targets / 2)
 
 
-def fit_ridge(
-    X: Matrix, y: Array, alpha: Any, weights: Array | None, fit_intercept: bool, options: Options
-) -> Solution:
-    """Coefficients in X's precision, and the float64 intercept that goes with them."""
-    design = make_design(X, weights, centre=fit_intercept)
-    targets = DenseDesign(y.reshape(len(y), -1), weights, centre=fit_intercept, name="y")
-    problem = Problem(design, targets, as_alphas(alpha, targets.shape[1]))
-    try:
-        return _fit(problem, options, 1, 1)
-    except OutOfRange:
-        # Tiny data beside an ordinary alpha is scaled up only until alpha reaches one.
-        largest = problem.alphas.max()
-        design, x_unit = design.normalised(largest**-0.5 if largest else 1e300)
-        targets, y_unit = targets.normalised()
-        problem = Problem(design, targets, problem.alphas * x_unit * x_unit)
-        return _fit(problem, options, x_unit, y_unit)
+def first_choice(direct: float, one_pass: float, dense: bool, single: bool) -> str:
+    """The solver that `auto` starts with, from the cost of a direct solve and of a CG pass.
+
+    Conjugate gradients get a try if the direct solve costs more than they do on easy problems.
+    On dense data they must reach a direct solver's accuracy, which takes longer.
+    """
+    easy = (30 if single else 70) if dense else 50
+    return "sparse_cg" if direct > max(easy * one_pass, 3e7) else "cholesky"
 
 
-def _fit(problem: Problem, options: Options, x_unit: float, y_unit: float) -> Solution:
-    """Solve a problem whose X and y are the user's times these units."""
-    solution = _solve(problem, options)
-    coef = (solution.coef * (x_unit / y_unit)).astype(problem.design.dtype, copy=False)
-    intercept = solution.intercept
-    if intercept is None:  # Taken from the rounded coefficients, it makes up for their rounding.
-        intercept = intercept_for(problem, coef * np.float64(y_unit / x_unit))
-    return Solution(coef, solution.solver, intercept / y_unit)
-
-
-def _solve(problem: Problem, options: Options) -> Solution:
+def solve(problem: Problem, options: Options, start: Array | None = None) -> Solution:
+    """Solve with the solver that was named; an iterative one begins at `start`."""
+    solver = options.solver
     if options.positive:
-        return solve_positive(problem, partial(_solve, options=replace(options, positive=False)))
-    if options.solver in ("qr", "svd"):
-        return solve_orthogonal(problem, options.solver)
+        # The sets of free coefficients are told apart only by accurate solutions.
+        solver = "auto" if solver == "lbfgs" else solver
+        inner = replace(options, positive=False, solver=solver, tol=min(options.tol, 1e-9))
+        return solve_positive(problem, partial(solve, options=inner))
+    if solver == "auto":
+        return _solve_cheapest(problem, options, start)
+    if solver == "cholesky":
+        return _solve_directly(problem)
+    if solver in ("qr", "svd"):
+        return solve_orthogonal(problem, solver)
+    return _iterate(problem, options, start)
+
+
+def _solve_directly(problem: Problem) -> Solution:
     return solve_cholesky(problem) or solve_orthogonal(problem, "qr", try_dual=False)
+
+
+def _monitor(problem: Problem, options: Options) -> Monitor:
+    limit = max(1000, 10 * min(problem.design.shape))
+    if options.solver in ("sag", "saga"):  # An epoch of a few rows is only a few steps.
+        limit = 1000 if problem.design.shape[0] > 1000 else 10_000
+    tol = max(options.tol, 1e-14)
+    return Monitor(
+        options.solver, len(problem.alphas), tol, options.max_iter or limit, options.verbose
+    )
+
+
+def _iterate(problem: Problem, options: Options, start: Array | None) -> Solution:
+    solver = options.solver
+    problem.design.measure()
+    with _monitor(problem, options) as monitor:
+        if solver == "sparse_cg":
+            coef = solve_cg(problem, monitor, start)
+        elif solver == "lsqr":
+            coef = solve_lsqr(problem, monitor, start)
+        else:
+            rng = as_generator(options.random_state)
+            coef = solve_sag(problem, monitor, start, solver == "saga", rng)
+    monitor.warn_unless_converged("Raise max_iter or alpha, or use solver='auto'.")
+    return Solution(coef, solver, n_iter=monitor.n_iter)
+
+
+def _solve_cheapest(problem: Problem, options: Options, start: Array | None) -> Solution:
+    design, k = problem.design, len(problem.alphas)
+    order, dense = min(design.shape), isinstance(design, DenseDesign)
+    if order <= 256:
+        return _solve_directly(problem)
+    tall = design if design.shape[0] >= design.shape[1] else design.T
+    direct = direct_cycles(order, tall.gram_cost(uses_float32(problem)), k, problem.one_alpha)
+    options = replace(options, solver="sparse_cg")
+    if not fits_in_memory((2 if problem.one_alpha else 4) * order**2):
+        return _iterate(problem, options, start)
+    if first_choice(direct, tall.pass_cost(k), dense, problem.single) == "cholesky":
+        return _solve_directly(problem)
+    if dense:
+        options = replace(options, tol=min(options.tol, 1e-6 if problem.single else 1e-13))
+    with _monitor(problem, options) as monitor:
+        coef = solve_cg(problem, monitor, start, budget=direct)
+    if monitor.converged:
+        return Solution(coef, "sparse_cg", n_iter=monitor.n_iter)
+    try:
+        return _solve_directly(problem)
+    except MemoryError:  # Only an ill-conditioned problem needs more than was checked.
+        return _iterate(problem, options, coef)

@@ -25,7 +25,7 @@ def solve_orthogonal(problem: Problem, solver: str, try_dual: bool = True) -> So
     """Solve at any conditioning; the least-norm solution where there are several."""
     design = problem.design
     n, p = design.shape
-    job, remedy = f"Solver {solver!r} on a {n} x {p} matrix", "Use a larger alpha with 'auto'."
+    job, remedy = f"Solver {solver!r} on a {n} x {p} matrix", "Use solver='sparse_cg' or 'auto'."
     require_memory(8 * min(n, p) ** 2, job, remedy)
     # The second term is the rounding of X itself: kelvins repeat degrees Celsius only that well.
     noise = design.rank_tolerance * np.sqrt(design.squares) + EPS * design.offsets()

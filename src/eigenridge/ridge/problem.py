@@ -42,6 +42,7 @@ class Solution:
     coef: Array  # one column per target
     solver: str
     intercept: Array | None = None  # if known better than `intercept_for` would give it
+    n_iter: Array | None = None
 
     def published(self, y: Array) -> tuple[Array, Any]:
         """The coefficients and intercept in the shapes that scikit-learn gives for this y."""

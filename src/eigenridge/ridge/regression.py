@@ -5,7 +5,8 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from ..design.inputs import as_matrix, as_targets, as_weights
-from .dispatch import Options, fit_ridge
+from .dispatch import Options
+from .model import fit_ridge
 
 
 def ridge_regression(
@@ -56,11 +57,11 @@ def ridge_regression(
     >>> print(coef.round(6), intercept.round(6))
     [1.] 2.0
     """
-    options = Options(solver, positive, tol, max_iter)
+    options = Options(solver, positive, tol, max_iter, random_state, verbose)
     X = as_matrix(X)
     targets = as_targets(y, X.shape[0])
     weights = as_weights(sample_weight, X.shape[0])
     solution = fit_ridge(X, targets, alpha, weights, return_intercept, options)
     coef, intercept = solution.published(targets)
-    extras = [None] * return_n_iter + [intercept] * return_intercept
+    extras = [solution.n_iter] * return_n_iter + [intercept] * return_intercept
     return (coef, *extras) if extras else coef

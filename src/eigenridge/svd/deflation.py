@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ..linalg import EPS, Array, complete_basis, orthonormalise
+from ..linalg import EPS, Array, column_norms, complete_basis, orthonormalise
 from .lanczos import Apply, Eigenpairs, project_out
 
 
@@ -19,7 +19,8 @@ class Eigensolver(Protocol):
     def copies_seen(self, order: int, count: int) -> int:
         """How many copies of one value a run is sure to find."""
 
-    def __call__(self, apply: Apply, order: int, count: int) -> Eigenpairs: ...
+    def __call__(self, apply: Apply, order: int, count: int, noise: float) -> Eigenpairs:
+        """The largest pairs; a residual below `noise` counts as converged."""
 
 
 class Unconverged(Exception):
@@ -48,17 +49,27 @@ def leading_eigenpairs(
             project_out(vectors, image)
         return image
 
-    solver, wanted = first, count
+    solver, wanted, complete = first, count, True
+    floor = (64 * EPS) ** 2 if lost else 64 * EPS
+    probe = np.cos(np.arange(order) ** 2.0)[:, None]
     while wanted := min(wanted, order - len(values)):
-        found = solver(deflated if len(values) else apply, order, wanted)
-        if not found.converged.all():
-            good = found.converged[: len(found.values)]
-            raise Unconverged(
-                np.append(values, found.values[good]), np.hstack([vectors, found.vectors[:, good]])
-            )
-        keep = found.values > lost * found.values[0]
         if len(values):
-            keep &= found.values > (64 * EPS) ** 2 * values[0]
+            rest = column_norms(deflated(probe))[0]
+            if rest <= floor * values[0]:
+                break
+            noise = 64 * EPS * (np.sqrt(values[0] * rest) if lost else values[0])
+            found = solver(deflated, order, wanted, noise)
+        else:
+            found = solver(apply, order, wanted, 0)
+        if found.exhausted or (len(found.values) == 0 and wanted == 1):
+            raise Unconverged(np.append(values, found.values), np.hstack([vectors, found.vectors]))
+        complete &= len(found.values) == wanted
+        if len(found.values) == 0:
+            solver, wanted = again, wanted // 2
+            continue
+        keep = found.values > max(
+            lost * found.values[0], floor * values.max(initial=found.values[0])
+        )
         if len(values) >= count:
             keep &= found.values > values[count - 1] * (1 + max(solver.tol, 1e-10))
         if not keep.any():
@@ -77,6 +88,8 @@ def leading_eigenpairs(
         seen = solver.copies_seen(order, wanted)
         if len(values) < count:
             wanted = count - len(values)
+        elif not complete:
+            wanted, complete = 1, True
         elif _may_hide_copies(found.values[keep], values[count - 1], seen, solver.tol):
             wanted = seen if solver is first else min(2 * wanted, count)
         else:

@@ -13,9 +13,11 @@ Apply = Callable[[Array], Array]
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Eigenpairs:
+    """The pairs that converged, which may be fewer than were asked for."""
+
     values: Array  # descending
     vectors: Array
-    converged: Array
+    exhausted: bool = False  # whether the iteration limit stopped the run
 
 
 def combine(basis: Array, coefficients: Array) -> Array:
@@ -38,7 +40,7 @@ class Lanczos:
     pass_cycles: float  # the cost of one pass, against which the cost of the basis is weighed
     tol: float
     rng: np.random.Generator
-    noise: float = 64 * EPS  # the rounding errors of a pass, over the largest value
+    rounding: float = 64 * EPS  # the rounding errors of a pass, over the largest value
     max_passes: int = 10_000
     start: Array | None = None  # vectors to begin from, at most `width` of them
 
@@ -51,12 +53,12 @@ class Lanczos:
         least, most = max(count, 8 * self.width), max(4 * count, 64 * self.width)
         return count + max(least, min(affordable, most, order // 2))
 
-    def __call__(self, apply: Apply, order: int, count: int) -> Eigenpairs:
+    def __call__(self, apply: Apply, order: int, count: int, noise: float) -> Eigenpairs:
         width, capacity = self.width, self._capacity(order, count)
         if capacity + width > order:
             identity = np.eye(order)
             whole = np.hstack([apply(identity[:, j : j + 64]) for j in range(0, order, 64)])
-            return Eigenpairs(*largest_eigenpairs(whole, count), np.ones(count, bool))
+            return Eigenpairs(*largest_eigenpairs(whole, count))
 
         basis, projected = np.empty((order, capacity)), np.zeros((capacity, capacity))
         block = self.rng.standard_normal((order, width))
@@ -88,11 +90,12 @@ class Lanczos:
             upper = np.triu(projected[:size, :size])
             values, ritz = largest_eigenpairs(upper + np.triu(upper, 1).T, keep)
             residuals = column_norms(np.einsum("ij,jk", coupling, ritz[new, :count]))
-            allowed = np.maximum(self.tol * values[:count], self.noise * abs(values[0]))
+            allowed = np.maximum(self.tol * values[:count], self.rounding * abs(values[0]))
+            allowed += noise / 16
             converged = residuals <= allowed
             if converged.all() or spent:
-                vectors = combine(basis[:, :size], ritz[:, :count])
-                return Eigenpairs(values[:count], vectors, converged)
+                vectors = combine(basis[:, :size], ritz[:, :count])[:, converged]
+                return Eigenpairs(values[:count][converged], vectors, not converged.all())
             # Convergence only speeds up, so look again somewhat before its present rate ends it.
             excess = float(np.log((residuals / np.maximum(allowed, 1e-300)).max()))
             rate = (last_check[1] - excess) / (n_passes - last_check[0])

@@ -1,0 +1,171 @@
+"""Kernel ridge regression as an estimator."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
+from sklearn.utils import Tags
+
+from ..design.inputs import (
+    FLOAT32,
+    Matrix,
+    as_alphas,
+    as_targets,
+    as_weights,
+    check_flag,
+    check_number,
+    check_option,
+    largest_entry,
+)
+from ..kernel.blocks import KernelMatrix
+from ..kernel.rbf import rbf_block
+from ..kernel.solve import fit_kernel_ridge
+from ..linalg import Array
+from .base import Estimator
+
+
+class KernelModel(MultiOutputMixin, RegressorMixin, Estimator):
+    """Evaluating the kernel, and predicting from `dual_coef_`."""
+
+    kernel: str | Callable[..., float]
+    gamma: float | None
+    degree: float
+    coef0: float
+    kernel_params: dict[str, Any] | None
+    dual_coef_: Array
+    intercept_: Any
+    X_fit_: Matrix
+
+    def _kernel_matrix(self, X: Matrix, training: Matrix) -> KernelMatrix:
+        kernel = self.kernel
+        if not callable(kernel):
+            check_option(kernel, "kernel", ("precomputed", *sorted(kernel_metrics())))
+        if self.gamma is not None:
+            check_number(self.gamma, "gamma")
+        check_number(self.degree, "degree")
+        check_number(self.coef0, "coef0", -np.inf)
+        largest_entry(X, "X")
+        shape = X.shape[0], training.shape[0]
+        X, training = (A.tocsr() if issparse(A) else A for A in (X, training))
+        if kernel == "precomputed" and X.shape != shape:
+            raise ValueError(f"X has shape {X.shape}, but a precomputed kernel must be {shape}.")
+        named = {"degree": self.degree, "coef0": self.coef0, "filter_params": True}
+        if self.gamma is not None:
+            named["gamma"] = self.gamma
+
+        def block(rows: slice, columns: slice) -> Array:
+            if kernel == "precomputed":
+                part = X[rows, columns]
+                return np.asarray(part.toarray() if issparse(part) else part, np.float64)
+            A, B = X[rows].astype(np.float64), training[columns].astype(np.float64)
+            if kernel == "rbf":
+                return rbf_block(A, B, 1 / X.shape[1] if self.gamma is None else self.gamma)
+            options = (self.kernel_params or {}) if callable(kernel) else named
+            with np.errstate(all="ignore"):
+                return pairwise_kernels(A, B, kernel, **options)
+
+        return KernelMatrix(shape, block, threaded=not callable(kernel))
+
+    def _publish(self, given: Any, X: Matrix, y: Array, dual: Array, intercept: Array) -> None:
+        self._record_columns(given, X)
+        # A copy, so that the model does not change with the caller's array. Of a precomputed
+        # kernel only the number of rows is needed.
+        self.X_fit_ = np.empty((X.shape[0], 0)) if self.kernel == "precomputed" else X.copy()
+        self.dual_coef_, self.intercept_ = (
+            (dual[:, 0], intercept[0]) if y.ndim == 1 else (dual, intercept)
+        )
+        self._single = X.dtype == y.dtype == FLOAT32
+
+    def predict(self, X: Any) -> Array:
+        """Predicted targets. The kernel is evaluated in blocks, never whole."""
+        X = self._read_new(X)
+        dual = self.dual_coef_
+        predictions = self._kernel_matrix(X, self.X_fit_).times(dual.reshape(len(dual), -1))
+        predictions = (predictions + self.intercept_).reshape(-1, *dual.shape[1:])
+        return predictions.astype(FLOAT32) if self._single and X.dtype == FLOAT32 else predictions
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+
+class KernelRidge(KernelModel):
+    """Ridge regression in the feature space of a kernel.
+
+    A singular or indefinite kernel gets the least-squares solution of least norm.
+
+    Parameters
+    ----------
+    alpha : float or array-like of shape (n_targets,), default=1
+    kernel : str or callable, default='linear'
+        'precomputed', a name from ``sklearn.metrics.pairwise.kernel_metrics()``, or a symmetric
+        function of two rows.
+    gamma : float, optional
+        For 'rbf', 'laplacian', 'poly', 'sigmoid' and 'chi2'; by default as in scikit-learn.
+    degree : float, default=3
+        For 'poly'.
+    coef0 : float, default=1
+        For 'poly' and 'sigmoid'.
+    kernel_params : dict, optional
+        Keyword arguments for a callable kernel.
+    fit_intercept : bool, default=False
+        Whether to fit an unpenalised intercept.
+
+    Attributes
+    ----------
+    dual_coef_ : ndarray of shape (n_samples,) or (n_samples, n_targets)
+        Always float64.
+    intercept_ : float or ndarray of shape (n_targets,)
+    X_fit_ : ndarray or sparse matrix of shape (n_samples, n_features)
+        A copy of the training rows; no columns if the kernel is precomputed.
+    n_features_in_, feature_names_in_
+        As for :class:`Ridge`.
+
+    Examples
+    --------
+    >>> from eigenridge import KernelRidge
+    >>> model = KernelRidge(alpha=0, kernel="rbf").fit([[0], [1], [2]], [0, 1, 0])
+    >>> model.predict([[1]]).round(6)
+    array([1.])
+    """
+
+    def __init__(
+        self,
+        alpha: ArrayLike = 1,
+        *,
+        kernel: str | Callable[..., float] = "linear",
+        gamma: float | None = None,
+        degree: float = 3,
+        coef0: float = 1,
+        kernel_params: dict[str, Any] | None = None,
+        fit_intercept: bool = False,
+    ) -> None:
+        self.alpha = alpha
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.kernel_params = kernel_params
+        self.fit_intercept = fit_intercept
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to the rows of X, or to their kernel matrix if it is precomputed."""
+        check_flag(self.fit_intercept, "fit_intercept")
+        matrix = self._read(X)
+        targets = as_targets(y, matrix.shape[0])
+        largest_entry(targets, "y")
+        columns = targets.reshape(len(targets), -1)
+        dual, intercept = fit_kernel_ridge(
+            self._kernel_matrix(matrix, matrix),
+            columns,
+            as_alphas(self.alpha, columns.shape[1]),
+            as_weights(sample_weight, len(targets)),
+            self.fit_intercept,
+        )
+        self._publish(X, matrix, targets, dual, intercept)
+        return self

@@ -1,0 +1,61 @@
+"""Classification by regression on targets of -1 and 1."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
+
+from ..design.inputs import as_numbers, check_length
+from ..linalg import Array
+from .classes import best_classes, encode_labels, indicators, row_weights
+from .linear import LinearModel
+
+
+class Signed(NamedTuple):
+    targets: Array
+    weights: Array | None
+    classes: Array
+    multilabel: bool
+
+
+def signed_targets(y: Any, n_rows: int, class_weight: Any, sample_weight: Any) -> Signed:
+    if y is not None and type(y) is not np.ndarray:
+        y = y.toarray() if issparse(y) else np.asarray(y)
+    multilabel = y is not None and y.ndim == 2 and y.shape[1] > 1
+    if multilabel:
+        table = as_numbers(y, "y")
+        check_length(table, n_rows, "y")
+        present = table == 1
+        if not (present | (table == 0)).all() and not (present | (table == -1)).all():
+            raise ValueError(
+                "y has several columns, so it must hold only 0 and 1, a column per label. "
+                "For several multiclass targets, use MultiOutputClassifier."
+            )
+        weights = row_weights(class_weight, sample_weight, np.arange(2), present.astype(np.intp))
+        classes = np.arange(y.shape[1])
+    else:
+        classes, codes = encode_labels(y, n_rows)
+        weights = row_weights(class_weight, sample_weight, classes, codes)
+        present = indicators(codes, len(classes))
+    return Signed(2 * present.astype(np.int8) - 1, weights, classes, multilabel)
+
+
+class SignedClassifier(ClassifierMixin, LinearModel):
+    classes_: Array
+    _multilabel: bool
+
+    def decision_function(self, X: Any) -> Array:
+        """A score for each class or label; with two classes, for the second."""
+        return self._scores(X)
+
+    def predict(self, X: Any) -> Array:
+        """The class of each row, or a matrix of zeros and ones if there are several labels."""
+        scores = self._scores(X)
+        return (scores > 0).astype(int) if self._multilabel else best_classes(self.classes_, scores)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags

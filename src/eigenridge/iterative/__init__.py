@@ -1,0 +1,1 @@
+"""Iterations that ridge and logistic regression share: conjugate gradients, SAG, and stopping."""

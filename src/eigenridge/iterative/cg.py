@@ -1,0 +1,50 @@
+"""Preconditioned conjugate gradients on several right sides that share each product."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from ..linalg import Array, column_dots
+
+Apply = Callable[[Array], Array]
+
+
+def ratio(numerator: Array, denominator: Array) -> Array:
+    """The quotient, or zero where the denominator is not positive."""
+    return np.divide(numerator, denominator, out=np.zeros(len(numerator)), where=denominator > 0)
+
+
+def times(factors: Array) -> Apply:
+    """Entrywise multiplication by `factors`."""
+    return partial(np.multiply, factors)
+
+
+class ConjugateGradients:
+    """The state of the iteration for `apply(x) = b`. It updates `x` and `residual` in place."""
+
+    def __init__(self, apply: Apply, precondition: Apply, x: Array, residual: Array) -> None:
+        self.x, self.residual = x, residual
+        self._apply, self._precondition = apply, precondition
+        self._direction = np.zeros_like(x)
+        self._energy = np.zeros(x.shape[1])
+        self._longest, self._shortest = np.zeros(x.shape[1]), np.full(x.shape[1], np.inf)
+
+    @property
+    def condition(self) -> Array:
+        """A lower bound on the preconditioned condition number, from the step lengths."""
+        return np.maximum(self._longest / self._shortest, 1)
+
+    def step(self, active: Array | bool = True) -> None:
+        smoothed = self._precondition(self.residual)
+        energy = column_dots(self.residual, smoothed)
+        self._direction *= ratio(energy, self._energy) * active
+        self._direction += smoothed
+        image = self._apply(self._direction)
+        length = ratio(energy, column_dots(self._direction, image)) * active
+        image *= length
+        self.residual -= image
+        self.x += np.multiply(self._direction, length, out=image)
+        self._energy = energy
+        self._longest = np.maximum(self._longest, length)
+        self._shortest = np.minimum(self._shortest, np.where(length > 0, length, np.inf))

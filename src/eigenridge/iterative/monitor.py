@@ -1,0 +1,80 @@
+"""Counting iterations, showing progress, and warning when the limit comes first."""
+
+import inspect
+import warnings
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import numpy as np
+
+from ..linalg import Array
+
+
+class Monitor:
+    """Holds, for each target, its iterations so far and the latest estimate of its error."""
+
+    def __init__(
+        self, name: str, targets: int, tol: float, max_iter: int, verbose: int = 0
+    ) -> None:
+        self.name, self.tol, self.max_iter = name, tol, max_iter
+        self.n_iter = np.zeros(targets, np.int32)
+        self.errors = np.full(targets, np.inf)
+        self._bar = None
+        if verbose:
+            from tqdm.auto import tqdm  # Slow to import, and seldom wanted.
+
+            self._bar = tqdm(desc=name)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    @property
+    def active(self) -> Array:
+        """The targets that have yet to converge."""
+        return ~(self.errors <= self.tol)
+
+    @property
+    def converged(self) -> bool:
+        return not self.active.any()
+
+    @property
+    def spent(self) -> bool:
+        return bool(self.n_iter.max() >= self.max_iter)
+
+    def record(self, errors: Array | float, steps: int = 1) -> bool:
+        """Note the errors after some more iterations, and tell whether to go on."""
+        active = self.active
+        self.n_iter += steps * active
+        self.errors = np.where(active, errors, self.errors)
+        if self._bar is not None:
+            self._bar.set_postfix_str(f"error {self.errors.max():.1e}", refresh=False)
+            self._bar.update(steps)
+        return not (self.converged or self.spent)
+
+    def warn_unless_converged(self, remedy: str) -> None:
+        if self.converged:
+            return
+        # Users filter on scikit-learn's class, so it is the one import of it below the estimators.
+        from sklearn.exceptions import ConvergenceWarning
+
+        warnings.warn(
+            f"Solver {self.name!r} stopped after {self.n_iter.max()} iterations with an estimated "
+            f"relative error of {self.errors.max():.1e}, above tol={self.tol:g}. {remedy}",
+            ConvergenceWarning,
+            stacklevel=_first_frame_outside(),
+        )
+
+
+def _first_frame_outside() -> int:
+    """The stack level, as seen from the caller, of the code that called this package."""
+    package, frame, level = str(Path(__file__).parents[1]), inspect.currentframe(), 0
+    while frame is not None and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    return level

@@ -1,0 +1,122 @@
+"""A penalised linear model with a smooth loss: its derivatives, and the size of an error in it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from ..design import Design
+from ..linalg import EPS, Array, column_dots, column_norms
+from .cg import Apply, ConjugateGradients, ratio
+
+
+@dataclass(frozen=True, eq=False)
+class Objective(ABC):
+    """Σ weight_i loss((x_i - mean) @ coef + level, y_i) + Σ alphas |coef|² / 2.
+
+    Parameters are arrays with a column for each output: p coefficients and then the level, which
+    stays zero if the design is not centred.
+    """
+
+    design: Design
+    y: Array
+    alphas: Array
+
+    loss: ClassVar[str]
+    most_curvature: ClassVar[float]  # of the loss, in any direction
+
+    @abstractmethod
+    def prediction(self, scores: Array) -> Array:
+        """The expected y; the derivative of the loss is this minus y."""
+
+    @abstractmethod
+    def curvature(self, prediction: Array) -> Apply:
+        """Multiplication, row by row, by the second derivative of the weighted loss."""
+
+    @cached_property
+    def weights(self) -> Array:
+        weights = self.design.weights
+        return np.ones((len(self.y), 1)) if weights is None else weights[:, None]
+
+    @cached_property
+    def _rows(self) -> Design:
+        return self.design.unweighted()
+
+    @cached_property
+    def norms(self) -> Array:
+        """The weighted norm of each parameter's column."""
+        level = self.design.total_weight * self.design.centred
+        return np.sqrt(np.append(self.design.squares, level))[:, None]
+
+    @cached_property
+    def inverse_diagonal(self) -> Array:
+        """One over a bound on the Hessian's diagonal; zero for a parameter that has no effect."""
+        diagonal = self.most_curvature * self.norms**2 + self.alphas
+        diagonal[-1] = self.most_curvature * self.norms[-1] ** 2
+        return np.divide(1, diagonal, out=np.zeros(diagonal.shape), where=self.norms > 0)
+
+    def scores(self, parameters: Array) -> Array:
+        scores = self._rows.matmat(parameters[:-1])
+        scores += parameters[-1]
+        return scores
+
+    def pull_back(self, derivatives: Array, parameters: Array) -> Array:
+        """The gradient, given the weighted derivatives with respect to the scores."""
+        gradient = np.empty(parameters.shape)
+        gradient[:-1] = self._rows.rmatmat(derivatives)
+        gradient[:-1] += self.alphas * parameters[:-1]
+        gradient[-1] = np.einsum("ij->j", derivatives) * self.design.centred
+        return gradient
+
+    def relative_size(self, change: Array, parameters: Array) -> float:
+        """The size of a change beside the parameters, in their own units and in the scores'."""
+        pairs = [(change[:-1], parameters[:-1]), (change * self.norms, parameters * self.norms)]
+        floors = [self._least_coef, self._least_scores]
+        return max(
+            float((self._lengths(a) / np.maximum(self._lengths(b), floor)).max())
+            for (a, b), floor in zip(pairs, floors, strict=True)
+        )
+
+    @property
+    def _least_scores(self) -> float:
+        """Scores smaller than this could come from rounding errors in the gradient alone."""
+        return 1e6 * EPS * float(np.sqrt(self.design.total_weight))
+
+    @cached_property
+    def _least_coef(self) -> float:
+        sizes = self.norms[:-1] * self.inverse_diagonal[:-1]
+        return max(
+            self._least_scores * float(sizes.min(where=sizes > 0, initial=sizes.max())), 1e-300
+        )
+
+    def _lengths(self, columns: Array) -> Array:
+        """One length for each independent problem."""
+        return np.sqrt(column_dots(columns, columns).sum(keepdims=True))
+
+    def newton_step(
+        self, prediction: Array, gradient: Array, precondition: Apply, slack: float, forcing: float
+    ) -> Array:
+        """The Newton step by conjugate gradients.
+
+        It stops when the residual has fallen by `forcing` or, if that is zero, when the error is
+        surely below `slack` or half the step.
+        """
+        bend, shape = self.curvature(prediction), gradient.shape
+
+        def flat(function: Apply) -> Apply:
+            return lambda column: function(column.reshape(shape)).reshape(-1, 1)
+
+        hessian = flat(lambda change: self.pull_back(bend(self.scores(change)), change))
+        step = np.zeros((gradient.size, 1))
+        solver = ConjugateGradients(hessian, flat(precondition), step, -gradient.reshape(-1, 1))
+        scale = np.sqrt(self.inverse_diagonal).reshape(-1, 1)
+        first = column_norms(solver.residual * scale)
+        for _ in range(min(10 * gradient.size, 2000)):
+            solver.step()
+            fallen = ratio(column_norms(solver.residual * scale), first)[0]
+            sure = self.alphas.min() * max(slack, column_norms(step)[0] / 2)
+            if fallen <= max(forcing, 1e-7) or column_norms(solver.residual)[0] <= sure:
+                break
+        return step.reshape(shape)

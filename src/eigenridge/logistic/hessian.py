@@ -1,0 +1,96 @@
+"""The Hessian of a log loss, built from reweighted Designs, as exactly as is affordable."""
+
+from itertools import combinations
+
+import numpy as np
+
+from .._kernels.factor import cholesky
+from ..design import Design
+from ..iterative.cg import Apply, times
+from ..linalg import Array, blas_for
+from ..ridge.factors import Triangular
+from .losses import LogLoss
+
+
+def choose_form(design: Design, outputs: int) -> str:
+    """'whole', 'blocks' (one for each class) or 'diagonal': the most that repays its cost."""
+    order, allowance = design.shape[1] + 1, 25 * design.pass_cost(outputs) + 2e6
+    one_block = design.gram_cost() + 20 * order**2 + 3e5
+    if max(1, outputs * (outputs - 1) / 2) * one_block + (outputs * order) ** 3 / 40 < allowance:
+        return "whole"
+    return "blocks" if outputs * (one_block + order**3 / 40) < 3 * allowance else "diagonal"
+
+
+def inverse_hessian(loss: LogLoss, prediction: Array, form: str) -> Apply:
+    """Multiplication by the inverse of the Hessian, or of its blocks or its diagonal."""
+    design, curvature = loss.design, loss.own_curvature(prediction)
+    outputs = curvature.shape[1]
+    penalty = np.append(np.full(design.shape[1], loss.alphas[0]), 0)
+    if form == "whole" and outputs > 1:
+        solve = _factor(_couple_classes(loss, prediction, penalty))
+        return lambda gradient: solve(gradient.T.reshape(-1, 1)).reshape(outputs, -1).T
+    if form == "diagonal":
+        diagonal = np.column_stack([_diagonal(design, c) + penalty for c in curvature.T])
+        inverse = np.divide(1, diagonal, out=np.zeros(diagonal.shape), where=diagonal > 0)
+        solve = times(inverse)
+    else:
+        solvers = [_factor(_block(design, c) + np.diag(penalty)) for c in curvature.T]
+
+        def solve(gradient: Array) -> Array:
+            return np.hstack([solver(gradient[:, [k]]) for k, solver in enumerate(solvers)])
+
+    if outputs == 1:
+        return solve
+    return lambda gradient: _sum_to_zero(solve(_sum_to_zero(gradient)))
+
+
+def _sum_to_zero(parameters: Array) -> Array:
+    """Adding the same to every class changes no probability, so steps keep clear of it."""
+    return parameters - np.einsum("ij->i", parameters)[:, None] / parameters.shape[1]
+
+
+def _reweighted(design: Design, weights: Array) -> Design:
+    return design.reweighted(weights + 1e-100 * (1 if design.weights is None else design.weights))
+
+
+def _block(design: Design, weights: Array) -> Array:
+    """Σ weights_i z_i z_iᵀ, for z_i the centred row followed by a one."""
+    moments = _reweighted(design, weights).moments()
+    lever = np.append(moments.x_mean.minus(design.mean), design.centred)
+    block = np.outer(lever, lever * moments.weight)
+    block[:-1, :-1] += moments.gram
+    return block
+
+
+def _diagonal(design: Design, weights: Array) -> Array:
+    other = _reweighted(design, weights)
+    lever = np.append(other.mean.minus(design.mean), design.centred)
+    return np.append(other.squares, 0) + other.total_weight * lever**2
+
+
+def _couple_classes(loss: LogLoss, prediction: Array, penalty: Array) -> Array:
+    """The multinomial Hessian: a graph Laplacian over the classes, with blocks for weights."""
+    order, outputs = len(penalty), prediction.shape[1]
+    hessian = np.zeros((outputs, order, outputs, order))
+    for a, b in combinations(range(outputs), 2):
+        block = _block(loss.design, loss.weights[:, 0] * prediction[:, a] * prediction[:, b])
+        hessian[a, :, b] = hessian[b, :, a] = -block
+        hessian[a, :, a] += block
+        hessian[b, :, b] += block
+    # The gradient has no part that is the same for every class, so stiffening that is harmless.
+    features = np.arange(order)
+    stiffness = np.einsum("kjkj->jk", hessian).min(axis=1) / outputs
+    hessian[:, features, :, features] += stiffness[:, None, None]
+    return hessian.reshape(outputs * order, -1) + np.diag(np.tile(penalty, outputs))
+
+
+def _factor(matrix: Array) -> Apply:
+    """The inverse, damped just enough if the matrix is singular."""
+    diagonal = matrix.diagonal().copy()
+    for damping in (0, 1e-10, 1e-6, 1):
+        np.fill_diagonal(matrix, diagonal * (1 + damping))
+        with blas_for(len(matrix) ** 3 / 3):
+            factor = Triangular(*cholesky(matrix, 0))
+        if factor.condition < 1e14:
+            break
+    return factor.solve

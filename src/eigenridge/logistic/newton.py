@@ -1,0 +1,82 @@
+"""Newton's method for a log loss: Cholesky for few columns, conjugate gradients for many."""
+
+import numpy as np
+
+from ..iterative.monitor import Monitor
+from ..linalg import Array
+from .hessian import choose_form, inverse_hessian
+from .losses import LogLoss
+
+
+def minimise_by_newton(loss: LogLoss, start: Array, monitor: Monitor) -> tuple[Array, str]:
+    """The parameters and the name of the method. The last step is the estimate of the error."""
+    form = choose_form(loss.design, start.shape[1])
+    parameters, scores = start.copy(), loss.scores(start)
+    method = "newton-cholesky" if form == "whole" else "newton-cg"
+    prediction = loss.prediction(scores)
+    moved = error = np.inf
+    while True:
+        gradient = loss.pull_back(loss.weights * (prediction - loss.y), parameters)
+        # Curvatures change by about as much as the scores do, so an old factor may still serve.
+        if moved > (0.05 if form == "whole" else 0.5):
+            inverse, moved = inverse_hessian(loss, prediction, form), 0
+        if form == "whole":
+            step = -inverse(gradient)
+        else:
+            # Rough steps far from the optimum; near it, one that is sure to measure the error.
+            forcing = 0 if error < 30 * monitor.tol else min(0.1, np.sqrt(error))
+            slack = monitor.tol * float(np.sqrt(np.sum(parameters[:-1] ** 2))) / 2
+            step = loss.newton_step(prediction, gradient, inverse, slack, forcing)
+        error = loss.relative_size(step, parameters + step)
+        if form != "whole" and forcing:
+            error = max(error, 2 * monitor.tol)
+        going = monitor.record(error)
+        if monitor.converged:
+            return parameters + step, method
+        change = loss.scores(step)
+        length, prediction = _line_search(loss, parameters, step, scores, change, gradient)
+        parameters += length * step
+        scores += length * change
+        moved += length * np.sqrt(np.sum(loss.weights * change**2) / loss.design.total_weight)
+        if not going or _separated(loss, prediction):
+            return parameters, method
+
+
+def _separated(loss: LogLoss, prediction: Array) -> bool:
+    """Whether an unpenalised model is already certain of every row, and can only grow."""
+    return not loss.alphas[0] and np.abs(loss.weights * (prediction - loss.y)).sum() < (
+        1e-12 * loss.design.total_weight
+    )
+
+
+def _line_search(
+    loss: LogLoss, parameters: Array, step: Array, scores: Array, change: Array, gradient: Array
+) -> tuple[float, Array]:
+    """A length at which the slope has flattened, and the prediction there.
+
+    Slopes keep their digits near the optimum, where differences of the objective do not.
+    """
+    first = float(np.sum(gradient * step))
+    weighted, penalised = loss.weights * change, loss.alphas * step[:-1]
+    fixed = np.sum(penalised * parameters[:-1]) - np.einsum("ij,ij", weighted, loss.y)
+    growth = np.sum(penalised * step[:-1])
+    short, long, length = (0.0, first), (np.inf, np.inf), 1.0
+    for attempt in range(30):
+        prediction = loss.prediction(scores + length * change)
+        slope = fixed + length * growth + np.einsum("ij,ij", weighted, prediction)
+        trusted = attempt == 0 and np.abs(change).max() < 0.1  # The loss is all but quadratic.
+        if trusted or abs(slope) <= -0.15 * first or not first < 0 or attempt == 29:
+            break
+        if slope < 0:
+            short = length, slope
+        else:
+            long = length, slope
+        if long[0] == np.inf:
+            if length >= 4:
+                break
+            length *= 1.6
+        else:
+            length = short[0] + (long[0] - short[0]) * np.clip(
+                short[1] / (short[1] - long[1]), 0.2, 0.8
+            )
+    return length, prediction

@@ -1,0 +1,41 @@
+"""From the residual of an iterate to the relative error of its coefficients."""
+
+import numpy as np
+
+from ..iterative.cg import ratio
+from ..linalg import EPS, Array, column_norms
+from .problem import Problem
+
+
+def is_unpenalised(problem: Problem) -> bool:
+    """Whether some alpha is lost in rounding, and so neither bounds errors nor picks a solution.
+
+    Only an iteration without a preconditioner then keeps to the solution of least norm.
+    """
+    squares = problem.design.squares
+    smallest = squares.min(where=squares > 0, initial=np.inf)
+    return bool(smallest < np.inf and problem.alphas.min() <= 1e-11 * smallest)
+
+
+def relative(error: Array, size: Array) -> Array:
+    return np.where((size > 0) | (error == 0), ratio(error, size), np.inf)
+
+
+class PrimalBound:
+    """Errors from the gradient. No eigenvalue is below alpha, so |error| <= |gradient| / alpha."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._alphas, self._unpenalised = problem.alphas, is_unpenalised(problem)
+        if self._unpenalised:
+            norms = np.sqrt(problem.design.squares)
+            self._scale = ratio(np.ones(len(norms)), norms)[:, None]
+            self._target_sizes = np.sqrt(problem.targets.squares)
+
+    def __call__(self, gradient: Array, coef: Array, condition: Array) -> Array:
+        """`condition` is what the iteration has seen of the condition number so far."""
+        if not self._unpenalised:
+            bound = relative(column_norms(gradient), self._alphas * column_norms(coef))
+            return np.maximum(bound, EPS * condition)
+        # No bound exists, so allow for eigenvalues far below those seen, until rounding is reached.
+        fallen = ratio(column_norms(gradient * self._scale), self._target_sizes)
+        return np.where(fallen > 1e-14, 1e5 * fallen, EPS) * condition
