@@ -95,7 +95,7 @@ def enter(workload, contender, folder, judge):
             break
         if len(entrants) == 2:
             entrants.pop().finish()
-        stuck = entrants and not entrant.error < entrants[0].error
+        stuck = bool(entrants) and not entrant.error < entrants[0].error
         entrants.append(entrant)
         done = entrant.error <= workload.accuracy or entrant.answer[2] > 2 * PATIENCE
         if done or (stuck and options["tol"] < 1e-7) or contender == OURS or not workload.tighten:

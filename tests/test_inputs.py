@@ -16,8 +16,11 @@ from eigenridge import (
     LogisticRegression,
     Ridge,
     RidgeClassifier,
+    TruncatedSVD,
+    randomized_svd,
     ridge_regression,
     row_norms,
+    svds,
 )
 
 X = np.random.default_rng(0).integers(0, 9, (30, 4)).astype(float)
@@ -31,6 +34,7 @@ MODELS = [
     lambda: LogisticRegression(tol=1e-12),
     lambda: KernelRidge(kernel="rbf"),
     lambda: PCA(2),
+    TruncatedSVD,
 ]
 
 
@@ -81,6 +85,8 @@ def test_every_form_gives_the_same_result_and_is_left_alone(make, form):
     before = pickle.dumps(data)
     assert_allclose(output(make().fit(data, y), data), output(make().fit(X, y), X), atol=1e-9)
     assert_allclose(ridge_regression(data, pd.Series(y), 1), ridge_regression(X, y, 1))
+    for function in (svds, randomized_svd):
+        assert_allclose(function(data, 2)[1], function(X, 2)[1])
     assert_allclose(row_norms(data), np.linalg.norm(X, axis=1))
     assert pickle.dumps(data) == before
 

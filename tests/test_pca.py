@@ -19,7 +19,7 @@ from sklearn.datasets import load_digits
 
 from eigenridge import PCA
 
-SOLVERS = ["auto", "full", "covariance_eigh", "arpack"]
+SOLVERS = ["auto", "full", "covariance_eigh", "lanczos", "arpack"]
 every_solver = pytest.mark.parametrize("solver", SOLVERS)
 every_form = pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 
@@ -249,3 +249,31 @@ def test_edits_to_a_fitted_model_take_effect(rng):
         model.components_, model.mean_ = model.components_[:2], model.mean_ + 1
         model.explained_variance_ = model.explained_variance_[:2] + 10
     assert_allclose(models[0].transform(X), models[1].transform(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("solver", [*SOLVERS, "randomized"])
+@every_form
+@pytest.mark.parametrize("shape", [(40, 12), (12, 40)])
+def test_weights_repeat_and_drop_rows(rng, solver, form, shape):
+    X, counts = rng.standard_normal(shape), np.arange(shape[0]) % 4
+    X[counts == 0] = 1e12
+    weighted = PCA(3, svd_solver=solver).fit(form(X), sample_weight=counts)
+    repeated = decomposition.PCA(3, svd_solver="full").fit(X.repeat(counts, axis=0))
+    for name in vars(repeated):
+        if name.endswith("_"):
+            assert_allclose(getattr(weighted, name), getattr(repeated, name), rtol=1e-9, atol=1e-9)
+
+
+def test_weights_that_sum_to_one(rng):
+    X, weights = rng.standard_normal((30, 4)), rng.dirichlet(np.ones(30))
+    got = PCA().fit(X, sample_weight=weights).get_covariance()
+    assert_allclose(got, np.cov(X.T, aweights=weights))
+
+
+@pytest.mark.parametrize("solver", ["auto", "lanczos", "randomized"])
+def test_fraction_of_a_large_sparse_matrix(rng, solver):
+    X = sparse.random_array((1300, 1200), density=0.01, format="csr", rng=rng) * 0.99 ** np.arange(
+        1200
+    )
+    ratios = np.cumsum(np.linalg.svd(centred(X), compute_uv=False) ** 2) / np.sum(centred(X) ** 2)
+    assert PCA(ratios[38:40].mean(), svd_solver=solver).fit(X).n_components_ == 40

@@ -1,7 +1,7 @@
 import pytest
 from sklearn.utils import estimator_checks
 
-from eigenridge import PCA, KernelRidge, LogisticRegression, Ridge, RidgeClassifier
+from eigenridge import PCA, KernelRidge, LogisticRegression, Ridge, RidgeClassifier, TruncatedSVD
 
 ESTIMATORS = [
     Ridge(),
@@ -15,6 +15,8 @@ ESTIMATORS = [
     KernelRidge(kernel="rbf", fit_intercept=True),
     KernelRidge(kernel="precomputed"),
     PCA(),
+    PCA(1, svd_solver="randomized"),
+    TruncatedSVD(),
     PCA(whiten=True, svd_solver="full"),
 ]
 

@@ -92,5 +92,5 @@ def test_an_error_stops_the_remaining_tasks(error):
 
 
 def test_functions_do_not_import_scikit_learn():
-    code = "import sys, eigenridge as e; e.ridge_regression([[1]], [1], 1); e.row_norms, e.svd_flip"
+    code = "import sys, eigenridge as e; e.ridge_regression([[1]], [1], 1); e.svds([[1]], 1)"
     assert python(code + "; print('sklearn' in sys.modules)") == "False"

@@ -12,7 +12,11 @@ if TYPE_CHECKING:
     from .estimators.pca import PCA as PCA
     from .estimators.ridge import Ridge as Ridge
     from .estimators.ridge import RidgeClassifier as RidgeClassifier
+    from .estimators.truncated_svd import TruncatedSVD as TruncatedSVD
     from .ridge.regression import ridge_regression as ridge_regression
+    from .svd.deflation import SVDNoConvergence as SVDNoConvergence
+    from .svd.functions import randomized_svd as randomized_svd
+    from .svd.functions import svds as svds
     from .svd.signs import svd_flip as svd_flip
 
 # Each name is imported on first use, so that the functions do not wait for scikit-learn.
@@ -22,11 +26,15 @@ _HOMES = {
     "PCA": "estimators.pca",
     "Ridge": "estimators.ridge",
     "RidgeClassifier": "estimators.ridge",
+    "SVDNoConvergence": "svd.deflation",
+    "TruncatedSVD": "estimators.truncated_svd",
     "__version__": "config",
+    "randomized_svd": "svd.functions",
     "ridge_regression": "ridge.regression",
     "row_norms": "design.norms",
     "show_config": "config",
     "svd_flip": "svd.signs",
+    "svds": "svd.functions",
 }
 __all__ = [name for name in _HOMES if not name.startswith("_")]
 

@@ -26,7 +26,8 @@ vectorised = {
   'dense32': ['dense', '-ffp-contract=fast', '-DREAL=float'],
   'eigen': ['eigen', '-ffp-contract=fast'],
   'sag': ['sag', '-ffp-contract=fast'],
-  'sparse': ['sparse', '-ffp-contract=fast'],
+  # Emulated gathers, which the vectoriser would make of the scalar loops, are slower.
+  'sparse': ['sparse', '-ffp-contract=fast', '-fno-tree-vectorize'],
   # Error-free transformations need every operation rounded as written.
   'compensated': ['compensated', '-ffp-contract=off'],
 }

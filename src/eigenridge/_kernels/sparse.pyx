@@ -3,7 +3,7 @@
 cimport numpy as cnp
 
 from arrays cimport Table, check_range, doubles_of, round_up, table_of, vector_of
-from simd cimport DOUBLES, ZERO, vdouble
+from simd cimport DOUBLES, ZERO, prefetch, vdouble
 
 cnp.import_array()
 
@@ -106,6 +106,8 @@ cdef void apply_one(
         s, end = starts[i], starts[i + 1]
         if vector:
             while s + 4 <= end:
+                prefetch(values + s + 256)
+                prefetch(columns + s + 256)
                 for lane in range(4):
                     sums[lane] += values[s + lane] * vector[columns[s + lane]]
                 s += 4
@@ -114,8 +116,16 @@ cdef void apply_one(
                 s += 1
         sent = finish_entry(job, i, 0, (sums[0] + sums[1]) + (sums[2] + sums[3]))
         if back:
-            for s in range(starts[i], end):
+            s = starts[i]
+            while s + 4 <= end:
+                prefetch(values + s + 256)
+                prefetch(columns + s + 256)
+                for lane in range(4):
+                    back[columns[s + lane]] += sent * values[s + lane]
+                s += 4
+            while s < end:
                 back[columns[s]] += sent * values[s]
+                s += 1
 
 
 cdef inline void apply_group(

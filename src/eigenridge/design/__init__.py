@@ -1,5 +1,7 @@
 """The centred, weighted, scaled data matrix that every solver works on, and its summaries."""
 
+from typing import Any
+
 from scipy.sparse import issparse
 
 from ..linalg import Array
@@ -12,6 +14,6 @@ from .sparse import SparseDesign
 __all__ = ["DenseDesign", "Design", "Moments", "OutOfRange", "SparseDesign", "make_design"]
 
 
-def make_design(X: Matrix, weights: Array | None = None, *, centre: bool = False) -> Design:
-    """The Design of a matrix that `inputs.as_matrix` has accepted."""
-    return (SparseDesign if issparse(X) else DenseDesign)(X, weights, centre=centre)
+def make_design(X: Matrix, weights: Array | None = None, **options: Any) -> Design:
+    """The Design of a matrix that `inputs.as_matrix` has accepted; `options` are `Design`'s."""
+    return (SparseDesign if issparse(X) else DenseDesign)(X, weights, **options)

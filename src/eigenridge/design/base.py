@@ -170,6 +170,14 @@ class Design(ABC):
         other.dtype = self.dtype
         return other, factor
 
+    def in_range(self, limit: float = 1e300) -> tuple[Self, float]:
+        """This Design, measured, and one; or if it is out of range, what `normalised` gives."""
+        try:
+            self.measure()
+        except OutOfRange:
+            return self.normalised(limit)
+        return self, 1.0
+
     def offsets(self) -> Array:
         """The norm of each feature's mean, as far as errors relative to it survive centring."""
         # A row that outweighs the rest takes its own error into the mean.

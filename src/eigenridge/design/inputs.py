@@ -185,6 +185,14 @@ def check_number(value: Any, name: str, least: float = 0, *, integer: bool = Fal
         raise ValueError(f"{name} is {value!r}; use {kind} that is at least {least}.")
 
 
+def as_count(value: Any, name: str, least: int, most: float = np.inf) -> int:
+    """A whole number in a range; 3.0 counts as 3."""
+    if not (isinstance(value, Real) and least <= float(value) <= most and float(value) % 1 == 0):
+        bound = f"at least {least}" if most == np.inf else f"from {least} to {most}"
+        raise ValueError(f"{name} is {value!r}; use an integer {bound}.")
+    return int(float(value))
+
+
 def as_generator(random_state: Any, name: str = "random_state") -> np.random.Generator:
     """A generator from a seed or either kind of NumPy generator. None is a fixed seed."""
     if isinstance(random_state, np.random.RandomState):

@@ -155,7 +155,9 @@ class SparseDesign(Design):
         if (self.X.format == "csr") != self.transposed:
             counts = np.diff(self.X.indptr)
         else:
-            counts = np.bincount(self.X.indices[: self.X.nnz], minlength=n)
+            # A sample of the entries is enough, and much quicker than a pass.
+            step = self.X.nnz // (16 * n) + 1
+            counts = step * np.bincount(self.X.indices[: self.X.nnz : step], minlength=n)
         pairs = float(np.square(counts, dtype=np.float64).sum()) / 2
         return 2.5 * pairs + 10 * self.X.nnz + 6 * p * p, passes.cycles(n * p, p / 2 + 40)
 

@@ -81,7 +81,7 @@ def complete_basis(basis: Array, count: int) -> Array:
     """Extend orthonormal columns to `count` of them, the same way on every run."""
     if count <= basis.shape[1]:
         return basis
-    extra = np.random.default_rng(0).standard_normal((len(basis), count - basis.shape[1]))
+    extra = np.random.default_rng(0).standard_normal((count - basis.shape[1], len(basis))).T
     for _ in range(2):
         extra = orthonormalise(extra - product(basis, product(basis.T, extra)))[0]
     return np.hstack([basis, extra])

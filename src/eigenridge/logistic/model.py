@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..design import Design, OutOfRange, make_design
+from ..design import Design, make_design
 from ..design.inputs import Matrix, as_generator
 from ..iterative.monitor import Monitor
 from ..iterative.sag import minimise_by_sag
@@ -32,11 +32,8 @@ def fit_logistic(
     start: tuple[Array, Array] | None,
 ) -> LogisticFit:
     """Fit with the solver that the monitor names, from the coefficients and intercepts `start`."""
-    design, unit = make_design(X, weights, centre=fit_intercept), 1.0
-    try:
-        design.measure()
-    except OutOfRange:
-        design, unit = design.normalised(alpha**-0.5 if alpha else 1e300)
+    design = make_design(X, weights, centre=fit_intercept)
+    design, unit = design.in_range(alpha**-0.5 if alpha else 1e300)
     loss = _loss(design, indicators, alpha * unit * unit)
     parameters = (
         _first_guess(loss) if start is None else _parameters(design, start[0] / unit, start[1])

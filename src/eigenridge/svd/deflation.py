@@ -4,9 +4,11 @@ One run misses two things: copies of a value repeated more often than its block 
 values so small that rounding errors from the large ones swamp them.
 """
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.linalg import LinAlgError
+from scipy.sparse.linalg import ArpackNoConvergence
 
 from ..linalg import EPS, Array, column_norms, complete_basis, orthonormalise
 from .lanczos import Apply, Eigenpairs, project_out
@@ -23,12 +25,27 @@ class Eigensolver(Protocol):
         """The largest pairs; a residual below `noise` counts as converged."""
 
 
-class Unconverged(Exception):
-    """The iteration limit was reached. Holds the pairs that did converge."""
+class SVDNoConvergence(ArpackNoConvergence, LinAlgError):
+    """The iteration limit was reached. Handlers of either of SciPy's errors catch it.
 
-    def __init__(self, values: Array, vectors: Array) -> None:
-        super().__init__(values, vectors)
-        self.values, self.vectors = values, vectors
+    Attributes
+    ----------
+    u, s, vt : ndarray
+        From `svds`, the singular triplets that did converge, ascending.
+    eigenvalues, eigenvectors : ndarray
+        The same as eigenpairs of the smaller Gram matrix, as in SciPy.
+    """
+
+    u: Array
+    s: Array
+    vt: Array
+
+    def __init__(self, message: str, eigenvalues: Array, eigenvectors: Array) -> None:
+        RuntimeError.__init__(self, message)
+        self.eigenvalues, self.eigenvectors = eigenvalues, eigenvectors
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.eigenvalues, self.eigenvectors), self.__dict__
 
 
 def leading_eigenpairs(
@@ -62,7 +79,13 @@ def leading_eigenpairs(
         else:
             found = solver(apply, order, wanted, 0)
         if found.exhausted or (len(found.values) == 0 and wanted == 1):
-            raise Unconverged(np.append(values, found.values), np.hstack([vectors, found.vectors]))
+            values = np.append(values, found.values)
+            raise SVDNoConvergence(
+                f"Only {min(len(values), count)} of {count} singular values converged, or could "
+                "be shown to be the largest, within the iteration limit; raise maxiter or tol.",
+                values,
+                np.hstack([vectors, found.vectors]),
+            )
         complete &= len(found.values) == wanted
         if len(found.values) == 0:
             solver, wanted = again, wanted // 2
@@ -105,4 +128,4 @@ def _may_hide_copies(values: Array, cutoff: float, seen: int, tol: float) -> boo
     if len(above) < seen:
         return False
     firsts, lasts = above[: len(above) - seen + 1], above[seen - 1 :]
-    return bool((lasts >= firsts * (1 - max(1000 * tol, 1e-8))).any())
+    return bool((lasts >= firsts * (1 - np.clip(1000 * tol, 1e-8, 1e-2))).any())

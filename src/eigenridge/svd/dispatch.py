@@ -1,21 +1,25 @@
 """Choosing and running an SVD solver."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..design import Design
-from ..design.inputs import as_generator, check_number
-from ..linalg import Array
+from ..design import Design, SparseDesign
+from ..design.inputs import as_count, as_generator, check_number
+from ..linalg import Array, fits_in_memory, require_memory
 from .arpack import Arpack
+from .deflation import Eigensolver
 from .full import decompose_fully
-from .gram import decompose_by_gram
-from .krylov import decompose_by_arpack
-from .result import Decomposition, tall_form
+from .gram import decompose_by_gram, eigen_cost, float32_pays
+from .krylov import decompose_by_krylov
+from .lanczos import Lanczos
+from .randomized import decompose_by_power
+from .result import Decomposition, precision_for, tall_form
 
-SOLVERS = ("auto", "full", "covariance_eigh", "arpack")
+SOLVERS = ("auto", "full", "covariance_eigh", "lanczos", "arpack", "randomized")
+RANDOMIZED_ACCURACY = 3e-4  # an estimate, so with a margin below the 1e-3 that is promised
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,23 +27,88 @@ class Options:
     solver: str
     tol: float
     random_state: Any
+    n_oversamples: int = 10
+    n_iter: int | str = "auto"
+    max_restarts: int | None = None
+    basis_size: int | None = None
+    start: Array | None = None
 
     def __post_init__(self) -> None:
         check_number(self.tol, "tol")
+        if self.solver == "randomized":
+            as_count(self.n_oversamples, "n_oversamples", 0)
+            if self.n_iter != "auto":
+                as_count(self.n_iter, "The number of power iterations", 0)
 
     @cached_property
     def rng(self) -> np.random.Generator:
         return as_generator(self.random_state)
 
+    def eigensolvers(
+        self, tall: Design, count: int, cycles: float | None = None
+    ) -> tuple[Eigensolver, Eigensolver]:
+        """The solver for a first run, and for later ones. `cycles` is the cost of a product."""
+        tol = self.tol**2  # as in SciPy
+        if self.solver == "arpack":
+            arpack = Arpack(tol, self.rng, self.max_restarts)
+            return replace(arpack, basis_size=self.basis_size, start=self.start), arpack
+        width, tol = _block_width(tall, count), max(tol, precision_for(tall).residual, 1e-8)
+        lanczos = Lanczos(width, cycles or tall.pass_cost(width), tol, self.rng)
+        if self.solver == "randomized":  # Block Krylov from a random start, stopped early.
+            lanczos = replace(lanczos, tol=RANDOMIZED_ACCURACY, settled=RANDOMIZED_ACCURACY)
+        lanczos = replace(lanczos, max_restarts=self.max_restarts or lanczos.max_restarts)
+        return replace(lanczos, start=self.start), lanczos
+
+
+def _block_width(tall: Design, count: int) -> int:
+    """Wider blocks need more vectors in all, but a pass costs little more until it is this wide."""
+    if isinstance(tall, SparseDesign):
+        return 4 if count <= 64 else 12
+    return 4 if count <= 3 else 8 if count <= 64 else 12
+
+
+def choose_solver(order: int, count: int, width: int, gram: float, one_pass: float) -> str:
+    """The cheaper exact route, from the cycles of the Gram matrix and of a pass of `width`.
+
+    The number of passes is that of a fairly flat spectrum. The full SVD is never the cheapest,
+    but the Gram route hands over to it when the values asked for are lost in the squaring.
+    """
+    passes, basis = 35 + 4 * count / width, 3 * count + 15 * width
+    by_lanczos = passes * (one_pass + order * basis * (3 + width / 2) + 2e6) + 8 * basis**3
+    return "lanczos" if by_lanczos < gram + eigen_cost(order, count) else "covariance_eigh"
+
+
+def _cheapest(tall: Design, count: int) -> str:
+    order, width = tall.shape[1], _block_width(tall, count)
+    if order <= 200 or 3 * count > order:
+        return "covariance_eigh"
+    gram = tall.gram_cost(float32_pays(tall, count))
+    solver = choose_solver(order, count, width, gram, tall.pass_cost(width))
+    # The Gram matrix of sparse data must not dwarf the data.
+    allowed = (
+        4 * tall.X.nnz + 20 * sum(tall.shape) * count if isinstance(tall, SparseDesign) else np.inf
+    )
+    affordable = order**2 <= max(allowed, 1e6) and fits_in_memory(2 * order**2)
+    return solver if solver == "lanczos" or affordable else "lanczos"
+
 
 def decompose(design: Design, count: int, options: Options) -> Decomposition:
     """The leading `count` singular triplets."""
     tall = tall_form(design)
-    if options.solver == "full":
+    solver = _cheapest(tall, count) if options.solver == "auto" else options.solver
+    if solver == "covariance_eigh":
+        return decompose_by_gram(tall, count)
+    if solver == "full":
         return decompose_fully(tall).leading(count)
-    if options.solver == "arpack":
-        return decompose_by_arpack(tall, count, Arpack(options.tol, options.rng))
-    return decompose_by_gram(tall, count)
+    require_memory(
+        (6 * tall.shape[1] + tall.shape[0] * tall.transposed) * count,
+        f"Finding {count} components of a {design.shape[0]} x {design.shape[1]} matrix",
+        "Ask for fewer.",
+    )
+    if solver == "randomized" and options.n_iter != "auto":
+        extra, n_iter = int(options.n_oversamples), int(options.n_iter)
+        return decompose_by_power(tall, count, extra, n_iter, options.rng)
+    return decompose_by_krylov(tall, count, *options.eigensolvers(tall, count), solver)
 
 
 def decompose_fraction(design: Design, fraction: float, options: Options) -> Decomposition:
@@ -51,7 +120,11 @@ def decompose_fraction(design: Design, fraction: float, options: Options) -> Dec
         return min(enough, max(1, int(np.count_nonzero(squares > 0))))
 
     most = min(design.shape)
-    if options.solver in ("auto", "covariance_eigh"):
+    # With the count unknown, `auto` takes every eigenvalue unless that costs many passes.
+    cheap = options.solver == "auto" and (
+        most <= 1000 or eigen_cost(most, most) < 200 * design.pass_cost(8)
+    )
+    if cheap or options.solver == "covariance_eigh":
         return decompose_by_gram(tall_form(design), most, needed)
     most -= options.solver == "arpack"
     count = most if options.solver == "full" else min(most, 16)

@@ -64,11 +64,11 @@ def decompose_by_gram(
     """The leading `count` triplets, or as many of them as `choose` picks from their squares."""
     (n, order), precision = tall.shape, precision_for(tall)
     require_memory(
-        (1 if count < order // 8 else 4) * order**2,
+        (2 if count < order // 8 else 4) * order**2,
         f"The covariance of a {n} x {order} matrix",
         "Ask for fewer components, with svd_solver='auto'.",
     )
-    if choose is None and _float32_pays(tall, count) and (found := _from_float32(tall, count)):
+    if choose is None and float32_pays(tall, count) and (found := _from_float32(tall, count)):
         return found
     gram = tall.gram()
     squares, vectors = _top_of_matrix(gram, count, precision.residual)
@@ -114,7 +114,7 @@ def _guarded(count: int) -> int:
     return (count + 5) // 4 * 4
 
 
-def _float32_pays(tall: Design, count: int) -> bool:
+def float32_pays(tall: Design, count: int) -> bool:
     order = tall.shape[1]
     if not isinstance(tall, DenseDesign) or 4 * _guarded(count) > order:
         return False
@@ -137,7 +137,7 @@ def _from_float32(tall: Design, count: int) -> Decomposition | None:
         return None
     rounded = np.multiply(gram, 1 / unit, out=np.empty(gram.shape, FLOAT32), casting="same_kind")
     squares, vectors = _top_of_matrix(rounded, _guarded(count), 1e-6)
-    if tall.dtype == FLOAT32 and squares[count - 1] > squares[0] / 30:
+    if tall.dtype == FLOAT32 and squares[count - 1] > squares[0] / 250:
         return Decomposition(tall, np.sqrt(squares[:count] * unit), vectors[:, :count], NAME)
     for _ in range(2 if squares[count - 1] > 1e-5 * squares[0] else 0):
         rough = vectors

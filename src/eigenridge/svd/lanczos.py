@@ -41,7 +41,8 @@ class Lanczos:
     tol: float
     rng: np.random.Generator
     rounding: float = 64 * EPS  # the rounding errors of a pass, over the largest value
-    max_passes: int = 10_000
+    max_restarts: int = 5000
+    settled: float = 0  # if set, also stop once the singular values seem good to this
     start: Array | None = None  # vectors to begin from, at most `width` of them
 
     def copies_seen(self, order: int, count: int) -> int:
@@ -65,7 +66,8 @@ class Lanczos:
         if self.start is not None:
             block[:, : self.start.shape[1]] = self.start
         block = orthonormalise(block)[0]
-        size = recent = n_passes = 0
+        size = recent = n_passes = n_restarts = 0
+        history: list[Array] = []
         unchecked, due, last_check = 0.0, 0.0, (0, np.inf)
         while True:
             new = slice(size, size + width)
@@ -81,9 +83,10 @@ class Lanczos:
             recent, n_passes = new.start, n_passes + 1
 
             unchecked += self.pass_cycles + order * size * (3 + width / 2)
-            full, spent = size + width > capacity, n_passes >= self.max_passes
-            worth_checking = unchecked > 8 * size**3 or (due and n_passes >= due)
-            if size < count or not (full or spent or (worth_checking and n_passes >= due)):
+            full = size + width > capacity
+            n_restarts += full
+            cheap = unchecked > 12 * size**3 and (self.settled or n_passes >= due)
+            if size < count or not (full or cheap or 0 < due <= n_passes):
                 continue
             unchecked = 0
             keep = count + (capacity - count) // 3 if full else count
@@ -93,13 +96,18 @@ class Lanczos:
             allowed = np.maximum(self.tol * values[:count], self.rounding * abs(values[0]))
             allowed += noise / 16
             converged = residuals <= allowed
-            if converged.all() or spent:
+            if self.settled:
+                history.append(values[:count])
+                # A value's error goes with the square of its residual.
+                near = residuals <= np.sqrt(self.settled) * values[:count] + allowed
+                converged |= near.all() and _have_settled(history, self.settled)
+            if converged.all() or n_restarts >= self.max_restarts:
                 vectors = combine(basis[:, :size], ritz[:, :count])[:, converged]
                 return Eigenpairs(values[:count][converged], vectors, not converged.all())
             # Convergence only speeds up, so look again somewhat before its present rate ends it.
             excess = float(np.log((residuals / np.maximum(allowed, 1e-300)).max()))
             rate = (last_check[1] - excess) / (n_passes - last_check[0])
-            due = n_passes + 0.7 * excess / rate if excess < 12 and 0 < rate < np.inf else 0
+            due = n_passes + (0.7 * excess / rate if 0 < rate < np.inf else n_passes)
             due, last_check = min(due, 1.3 * n_passes), (n_passes, excess)
             if full:
                 basis[:, :keep] = combine(basis[:, :size], ritz)
@@ -122,3 +130,14 @@ class Lanczos:
             project_out(basis, block)
             block = np.ascontiguousarray(orthonormalise(block)[0])
         return block, passes.multiply_back(passes.Operand(block), image), cleaned
+
+
+def _have_settled(history: list[Array], accuracy: float) -> bool:
+    """Whether the changes still to come in the singular values add up to less than `accuracy`."""
+    if len(history) < 3:
+        return False
+    oldest, older, latest = np.sqrt(np.maximum(history[-3:], 0))
+    change, before = latest - older, older - oldest
+    rate = np.clip(change / np.maximum(before, 1e-300), 0, 0.9)
+    # At the edge of a dense spectrum convergence is slower than geometric; hence the margin.
+    return bool((change * np.maximum(3 * rate / (1 - rate), 0.3) <= accuracy * latest).all())

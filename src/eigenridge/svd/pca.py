@@ -1,14 +1,14 @@
 """Principal components: from a matrix to the quantities that describe its fitted model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from ..design import Design, OutOfRange, make_design
-from ..design.inputs import Matrix
-from ..linalg import Array, column_norms
+from ..design.inputs import FLOAT32, Matrix
+from ..linalg import Array, column_norms, complete_basis
 from .dispatch import Options, decompose, decompose_fraction
 from .rank import minka_rank
 from .residuals import distances_squared
@@ -27,12 +27,15 @@ class Components:
     ratios: Array
     noise_deviation: float
     resolved: Array  # which components are more than the rounding errors of the data
+    n_samples: int
     solver: str
 
 
-def fit_components(X: Matrix, n_components: Any, options: Options) -> Components:
+def fit_components(
+    X: Matrix, n_components: Any, weights: Array | None, options: Options
+) -> Components:
     _check_count(n_components, X.shape, options.solver)
-    design = make_design(X, centre=True)
+    design = make_design(X, weights, centre=True)
     try:
         return _fit(design, 1, n_components, options)
     except OutOfRange:
@@ -64,14 +67,21 @@ def _check_count(n_components: Any, shape: tuple[int, int], solver: str) -> None
 
 def _fit(design: Design, unit: float, n_components: Any, options: Options) -> Components:
     """The components of a Design that is `unit` times the centred data."""
-    n, most = design.shape[0], min(design.shape)
+    n, freedom = _sample_size(design)
+    most = min(n, design.shape[1])
     if n_components is None or isinstance(n_components, str):
-        found = decompose(design, most - (options.solver == "arpack"), options)
+        every = max(1, min(most, design.shape[0]) - (options.solver == "arpack"))
+        found = decompose(design, every, options)
     elif isinstance(n_components, Integral):
         found = decompose(design, max(1, int(n_components)), options).leading(int(n_components))
     else:
         found = decompose_fraction(design, n_components, options)
     axes, all_values = found.right().T, found.values
+    if n_components is None and design.shape[0] < most <= 8 * design.shape[0]:
+        # Weights stand for repeated rows, which would have brought more (empty) components.
+        axes = complete_basis(axes[all_values > 0].T, most).T
+        all_values = np.pad(all_values, (0, most - len(all_values)))
+        found = replace(found, values=all_values)
     resolved = _resolved(design, found.values, axes)
     if isinstance(n_components, str):
         # Exact zeros make the evidence infinite at the rank of the data.
@@ -79,8 +89,8 @@ def _fit(design: Design, unit: float, n_components: Any, options: Options) -> Co
         found, axes, resolved = found.leading(count), axes[:count], resolved[:count]
 
     values, total = found.values, design.squares.sum()
-    root_freedom = np.sqrt(max(n - 1, 1))
-    left_out = most - len(values)
+    root_freedom = np.sqrt(freedom)
+    left_out = max(0, most - len(values))
     noise = np.sqrt(_discarded(design, found, total) / left_out) if left_out else 0.0
     return Components(
         design.mean.high / unit,
@@ -90,13 +100,27 @@ def _fit(design: Design, unit: float, n_components: Any, options: Options) -> Co
         values**2 / (total or 1),
         noise / (unit * root_freedom),
         resolved,
+        n,
         found.solver,
     )
 
 
+def _sample_size(design: Design) -> tuple[int, float]:
+    """How many rows the weights stand for, and the divisor that makes a variance unbiased.
+
+    Weights above one count as repeats, which gives n - 1. Weights below one say only how much a
+    row matters, which gives `numpy.cov`'s divisor for `aweights`.
+    """
+    weights, total = design.weights, design.total_weight
+    if weights is None:
+        return design.shape[0], max(design.shape[0] - 1, 1)
+    freedom = total - np.sum(weights / total * np.minimum(weights, 1))
+    return round(np.maximum(weights, weights > 0).sum()), freedom if freedom > 0 else total
+
+
 def _resolved(design: Design, values: Array, axes: Array) -> Array:
     """Which values exceed what rounding the entries of X to their own precision would give."""
-    half_ulp = np.finfo(design.dtype).eps / 2
+    half_ulp = 2.0 ** (-24 if design.dtype == FLOAT32 else -53)
     sizes = np.sqrt(design.squares) + design.offsets()
     if len(values) == 0 or values[-1] > half_ulp * sizes.max():
         return np.ones(len(values), bool)
