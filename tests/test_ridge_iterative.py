@@ -185,6 +185,4 @@ def test_lbfgs_needs_positive():
 def test_sparse_input_is_never_made_dense(rng, solver):
     X = sparse.random_array((5000, 20_000), density=1e-3, format="csr", rng=rng)
     y = rng.standard_normal(5000)
-    # `auto` reserves, without touching it, the room that a direct solve would need.
-    limit = 16 * 5000**2 * (solver == "auto") + 8e6
-    assert peak_bytes(lambda: Ridge(5, solver=solver).fit(X, y)) < limit
+    assert peak_bytes(lambda: Ridge(5, solver=solver).fit(X, y)) < 8e6

@@ -23,7 +23,8 @@ def fit(_=None):
 
 def python(code, **environment):
     command = [sys.executable, "-c", code]
-    return subprocess.check_output(command, env={**os.environ, **environment}, text=True).strip()
+    environment = {**os.environ, **environment}
+    return subprocess.check_output(command, env=environment, text=True, timeout=120).strip()
 
 
 def threads_used():
@@ -94,3 +95,32 @@ def test_an_error_stops_the_remaining_tasks(error):
 def test_functions_do_not_import_scikit_learn():
     code = "import sys, eigenridge as e; e.ridge_regression([[1]], [1], 1); e.svds([[1]], 1)"
     assert python(code + "; print('sklearn' in sys.modules)") == "False"
+
+
+def test_a_fit_may_outlive_the_main_thread():
+    code = """
+import threading, numpy as np
+from eigenridge import ridge_regression
+def fit():
+    threading.main_thread().join()
+    print(ridge_regression(np.ones((300_000, 20)), np.ones(300_000), 1).sum().round(3))
+threading.Thread(target=fit).start()
+"""
+    assert python(code) == "1.0"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX timers")
+@pytest.mark.parametrize("solver", ["sag", "lsqr"])
+def test_ctrl_c_stops_an_endless_fit(solver):
+    code = f"""
+import signal, numpy as np
+from eigenridge import ridge_regression
+X = np.random.default_rng(0).random((20_000, 1)) ** np.arange(1, 60)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.3)
+try:
+    ridge_regression(X, np.sin(9 * X[:, 0]), 0, solver={solver!r}, tol=0, max_iter=10**9)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    assert python(code) == "stopped"

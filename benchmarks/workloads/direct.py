@@ -29,6 +29,18 @@ def gaussian(n, p, dtype, order):
     return make
 
 
+def correlated(n, p, dtype):
+    """Each column is 0.9 times the one before, plus noise."""
+
+    def make(folder):
+        X, y = gaussian(n, p, dtype, "F")(folder)
+        for j in range(1, p):
+            X[:, j] += 0.9 * X[:, j - 1]
+        return np.ascontiguousarray(X), y
+
+    return make
+
+
 def bundled(name):
     return lambda folder: load(f"sklearn.datasets.load_{name}")(return_X_y=True)
 
@@ -76,6 +88,10 @@ def workloads():
             f"PCA(10) {shape}", target, make, 1e-4 if single else 1e-8, memory, n > p,
             n_components=10,
         )  # fmt: skip
+    # Independent columns flatter `auto`, which can then do without the Gram matrix.
+    yield ridge(
+        "Ridge 20000x2000 float32, correlated", 1.3, correlated(20_000, 2000, "float32"), 1e-4
+    )
     digits, diabetes = bundled("digits"), bundled("diabetes")
     yield pca("PCA(32) digits", 2, digits, 1e-8, n_components=32)
     yield pca("PCA(32) digits, arpack", 3, digits, 1e-8, n_components=32, svd_solver="arpack")

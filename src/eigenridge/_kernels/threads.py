@@ -142,8 +142,10 @@ def run(
 
     pool = _pool(os.getpid())
     pool.keep_off_this_core()
-    futures = [pool.submit(drain) for _ in range(helpers)]
+    futures = []
     try:
+        with suppress(RuntimeError):  # A pool takes no work once the main thread has ended.
+            futures = [pool.submit(drain) for _ in range(helpers)]
         drain()
     finally:
         # A helper that has not started is not waited for: the pool may be busy with other fits.

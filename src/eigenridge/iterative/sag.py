@@ -125,7 +125,7 @@ class _ErrorCheck:
     """
 
     def __init__(self, objective: Objective, tol: float) -> None:
-        self._objective, self._tol, self._ratio = objective, tol, 1.0
+        self._objective, self._tol, self._ratio = objective, tol, 2.5
 
     def evaluate(self, parameters: Array) -> tuple[Array, Array]:
         """The weighted derivatives of the loss, and the gradient."""

@@ -1,13 +1,15 @@
 """Refusing work that cannot fit, before any of it is done."""
 
-import numpy as np
+import mmap
 
 
 def fits_in_memory(doubles: float) -> bool:
     """Whether the system will grant this many float64 values at once."""
+    if doubles < 1e6:
+        return True
     try:
-        np.empty(int(doubles))  # Reserved but never touched, so it costs nothing.
-    except (MemoryError, ValueError):
+        mmap.mmap(-1, 8 * int(doubles), access=mmap.ACCESS_COPY).close()  # never touched, so free
+    except (OSError, OverflowError):
         return False
     return True
 

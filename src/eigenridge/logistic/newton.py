@@ -14,11 +14,12 @@ def minimise_by_newton(loss: LogLoss, start: Array, monitor: Monitor) -> tuple[A
     parameters, scores = start.copy(), loss.scores(start)
     method = "newton-cholesky" if form == "whole" else "newton-cg"
     prediction = loss.prediction(scores)
-    moved = error = np.inf
+    moved, error, shrinking = np.inf, np.inf, True
     while True:
         gradient = loss.pull_back(loss.weights * (prediction - loss.y), parameters)
-        # Curvatures change by about as much as the scores do, so an old factor may still serve.
-        if moved > (0.05 if form == "whole" else 0.5):
+        # Curvatures change no more than the scores do. An old factor serves while they have moved
+        # little and, if it stands in for the Hessian, while the steps shrink fast.
+        if moved > 0.5 or (form == "whole" and not shrinking):
             inverse, moved = inverse_hessian(loss, prediction, form), 0
         if form == "whole":
             step = -inverse(gradient)
@@ -27,7 +28,8 @@ def minimise_by_newton(loss: LogLoss, start: Array, monitor: Monitor) -> tuple[A
             forcing = 0 if error < 30 * monitor.tol else min(0.1, np.sqrt(error))
             slack = monitor.tol * float(np.sqrt(np.sum(parameters[:-1] ** 2))) / 2
             step = loss.newton_step(prediction, gradient, inverse, slack, forcing)
-        error = loss.relative_size(step, parameters + step)
+        previous, error = error, loss.relative_size(step, parameters + step)
+        shrinking = error < previous / 10
         if form != "whole" and forcing:
             error = max(error, 2 * monitor.tol)
         going = monitor.record(error)

@@ -66,7 +66,7 @@ def solve_cg(
 def _hopeless(errors: list[float], tol: float, passes: float) -> bool:
     """Whether, at the rate of the later half of the iterations, `passes` will not be enough."""
     done, half = len(errors), len(errors) // 2
-    if done < max(4, passes / 10):
+    if done < max(4, passes / 25):
         return False
     with np.errstate(all="ignore"):
         rate = np.log(min(errors[:half]) / min(errors)) / (done - half)

@@ -11,6 +11,7 @@ from ..design import DenseDesign, Design, SparseDesign, make_design
 from ..design.inputs import as_matrix
 from ..iterative.cg import Apply, times
 from ..linalg import Array, blas_for, product, symmetric_product
+from .cholesky import centring_row
 from .factors import Triangular
 
 
@@ -34,7 +35,10 @@ def strong_cost(A: Design) -> float:
 def strong(A: Design, alpha: float) -> Apply | None:
     """A preconditioner for when the cheap one is slow; None if it cannot be factored."""
     if isinstance(A, SparseDesign):
-        return _split_sparse(A.stored_matrix(), alpha, _block_order(A))
+        matrix = A.stored_matrix()
+        if A.transposed and A.centred:  # A heavy constant feature does what centring does.
+            matrix = sparse.vstack([matrix, sparse.csr_array(100 * centring_row(A.T)[None])], "csr")
+        return _split_sparse(matrix, alpha, _block_order(A))
     assert isinstance(A, DenseDesign)
     # The Gram matrix of every few rows is within a small factor of the whole one's.
     step = _sample_step(A)
@@ -79,7 +83,7 @@ def _split_sparse(A: sparse.csr_array, alpha: float, order: int) -> Apply | None
 
     In word counts the frequent words and the long documents make the spectrum long. With B the
     heavy rows and D the block diagonal of the others' Gram matrix, Woodbury's identity inverts
-    D + BᵀB. Centring changes the matrix by rank two at most, and is left to the iteration.
+    D + BᵀB.
     """
     squared = A.power(2)
     diagonal = squared.sum(axis=0) + alpha

@@ -34,6 +34,31 @@ def project_out(basis: Array, block: Array) -> Array:
     return coordinates
 
 
+class _Schedule:
+    """When to test for convergence, which takes an eigendecomposition as dear as a few passes."""
+
+    def __init__(self, eager: bool) -> None:
+        self._eager = eager
+        self._passes, self._cycles, self._due = 0, 0.0, 0.0
+        self._last = 0, np.inf
+
+    def is_due(self, cycles: float, repaid_after: float) -> bool:
+        """Count one more pass, which cost these cycles."""
+        self._passes += 1
+        self._cycles += cycles
+        if self._due and self._passes >= self._due:
+            return True
+        return self._cycles > repaid_after and (self._eager or not self._due)
+
+    def plan(self, excess: float) -> None:
+        """Note a failed test: `excess` is the logarithm of how far the residuals must yet fall."""
+        rate = (self._last[1] - excess) / (self._passes - self._last[0])
+        # Convergence only speeds up, so look again somewhat before its present rate would end it.
+        wait = 0.7 * excess / rate if 0 < rate < np.inf else np.inf
+        self._due = self._passes + min(wait, 0.3 * self._passes)
+        self._cycles, self._last = 0, (self._passes, excess)
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Lanczos:
     width: int  # vectors per pass, and so the copies of a repeated value that one run can see
@@ -66,9 +91,9 @@ class Lanczos:
         if self.start is not None:
             block[:, : self.start.shape[1]] = self.start
         block = orthonormalise(block)[0]
-        size = recent = n_passes = n_restarts = 0
+        size = recent = n_restarts = 0
+        schedule = _Schedule(eager=bool(self.settled))
         history: list[Array] = []
-        unchecked, due, last_check = 0.0, 0.0, (0, np.inf)
         while True:
             new = slice(size, size + width)
             basis[:, new] = block
@@ -80,15 +105,12 @@ class Lanczos:
             scale = np.abs(projected.diagonal()[:size]).max()
             block, coupling, cleaned = self._next_block(basis[:, :size], image, scale)
             projected[:size, new] += cleaned
-            recent, n_passes = new.start, n_passes + 1
-
-            unchecked += self.pass_cycles + order * size * (3 + width / 2)
-            full = size + width > capacity
+            recent, full = new.start, size + width > capacity
             n_restarts += full
-            cheap = unchecked > 12 * size**3 and (self.settled or n_passes >= due)
-            if size < count or not (full or cheap or 0 < due <= n_passes):
+            due = schedule.is_due(self.pass_cycles + order * size * (3 + width / 2), 12 * size**3)
+            if size < count or not (full or due):
                 continue
-            unchecked = 0
+
             keep = count + (capacity - count) // 3 if full else count
             upper = np.triu(projected[:size, :size])
             values, ritz = largest_eigenpairs(upper + np.triu(upper, 1).T, keep)
@@ -104,11 +126,7 @@ class Lanczos:
             if converged.all() or n_restarts >= self.max_restarts:
                 vectors = combine(basis[:, :size], ritz[:, :count])[:, converged]
                 return Eigenpairs(values[:count][converged], vectors, not converged.all())
-            # Convergence only speeds up, so look again somewhat before its present rate ends it.
-            excess = float(np.log((residuals / np.maximum(allowed, 1e-300)).max()))
-            rate = (last_check[1] - excess) / (n_passes - last_check[0])
-            due = n_passes + (0.7 * excess / rate if 0 < rate < np.inf else n_passes)
-            due, last_check = min(due, 1.3 * n_passes), (n_passes, excess)
+            schedule.plan(float(np.log((residuals / np.maximum(allowed, 1e-300)).max())))
             if full:
                 basis[:, :keep] = combine(basis[:, :size], ritz)
                 projected[:keep, :keep] = np.diag(values)
