@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracles import dense, exact_ridge, relative, sparse_table
 from scipy import sparse, special
-from sklearn import linear_model
+from sklearn import datasets, linear_model
 from sklearn.exceptions import ConvergenceWarning
 
 from eigenridge import LogisticRegression, RidgeClassifier
@@ -153,3 +153,29 @@ def test_balanced_classes_count_sample_weights(rng):
         model.coef_, exact_ridge(X, 2 * positive - 1, 1, counts * balance[1 * positive])[0]
     )
     assert set(model.predict(X)) == {"yes", "no"}
+
+
+def test_labels_with_a_period(rng):
+    X, labels = rng.standard_normal((30_000, 2)), 1 * (np.arange(30_000) % 8 == 0)
+    got = LogisticRegression().fit(X, labels).predict_proba(X)
+    assert_allclose(got, exact_logistic(X, labels)[1], atol=1e-6)
+
+
+def test_warm_start_from_other_units():
+    X, labels = datasets.load_breast_cancer(return_X_y=True)
+    model = LogisticRegression(warm_start=True).fit(X / X.std(axis=0), labels).fit(X, labels)
+    assert relative(model.coef_, exact_logistic(X, labels)[0]) < 1e-4
+
+
+@every_solver
+def test_iris_converges_with_the_defaults(solver):
+    X, labels = datasets.load_iris(return_X_y=True)
+    X = X / X.std(axis=0)
+    got = LogisticRegression(solver=solver).fit(X, labels).coef_
+    assert relative(got, exact_logistic(X, labels)[0]) < 2e-4
+
+
+def test_a_class_without_weight():
+    X, labels = datasets.load_iris(return_X_y=True)
+    got = LogisticRegression(class_weight={2: 0}).fit(X, labels).predict_proba(X[:100])
+    assert_allclose(got[:, :2], exact_logistic(X[:100], labels[:100], C=2)[1], atol=1e-5)

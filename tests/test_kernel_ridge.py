@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from oracles import exact_ridge, peak_bytes, relative
 from scipy import sparse
+from scipy.linalg import LinAlgWarning
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from eigenridge import KernelRidge
@@ -78,7 +79,7 @@ def test_many_alphas_share_an_eigendecomposition(rng):
 
 def test_the_model_does_not_follow_the_callers_array(rng):
     X = rng.standard_normal((10, 2))
-    model, new = KernelRidge().fit(X, X[:, 0]), X.copy()
+    model, new = KernelRidge(kernel="rbf").fit(X, X[:, 0]), X.copy()
     before = model.predict(new)
     X[:] = 0
     assert_allclose(model.predict(new), before)
@@ -108,4 +109,18 @@ def test_bad_arguments(options, message):
 
 def test_a_kernel_that_cannot_fit_is_refused():
     with pytest.raises(MemoryError, match=r"200,000\.0 GB"):
-        KernelRidge().fit(np.zeros((5_000_000, 1)), np.zeros(5_000_000))
+        KernelRidge(kernel="rbf").fit(np.zeros((5_000_000, 1)), np.zeros(5_000_000))
+
+
+def test_linear_kernel_beside_an_offset_and_a_large_column(rng):
+    X = np.c_[rng.standard_normal((60, 3)) + 1e9, 1.7e7 + rng.uniform(0, 3e5, 60)]
+    y = rng.standard_normal(60)
+    coef, intercept = exact_ridge(X, y, 1)
+    model = KernelRidge(fit_intercept=True).fit(X, y)
+    assert_allclose(model.predict(X), X @ coef + intercept, atol=1e-6)
+    assert_allclose(model.dual_coef_, y - X @ coef - intercept, atol=1e-6)
+
+
+def test_an_alpha_lost_in_rounding_warns(rng):
+    with pytest.warns(LinAlgWarning, match="Raise alpha"):
+        KernelRidge(kernel="poly").fit(rng.normal(1e5, 1, (30, 2)), np.arange(30))

@@ -186,3 +186,11 @@ def test_sparse_input_is_never_made_dense(rng, solver):
     X = sparse.random_array((5000, 20_000), density=1e-3, format="csr", rng=rng)
     y = rng.standard_normal(5000)
     assert peak_bytes(lambda: Ridge(5, solver=solver).fit(X, y)) < 8e6
+
+
+@every_solver
+@pytest.mark.parametrize(("alpha", "earlier"), [(0, 1), (1, 1e14)])
+def test_a_warm_start_leaves_no_trace(rng, solver, alpha, earlier):
+    X, y = rng.standard_normal((15, 60)), rng.standard_normal(15)
+    model = Ridge(alpha, solver=solver, warm_start=True).fit(rng.permuted(X, axis=0), y * earlier)
+    assert relative(model.fit(X, y).coef_, exact_ridge(X, y, alpha)[0]) <= LIMIT[solver]

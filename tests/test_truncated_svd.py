@@ -215,3 +215,36 @@ def test_sparse_memory_follows_the_entries(rng, model):
             model.score(X)
 
     assert peak_bytes(use) < 8 * 6000**2 / 10
+
+
+@pytest.mark.parametrize("k", [1, 3])
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.r_[1.01, np.ones(200), np.linspace(0.5, 0, 2799)],
+        np.r_[1.003, np.ones(2999)],
+        np.r_[1 + 2e-7, np.ones(2999)],
+        np.linspace(1, 0.5, 3000),
+        np.r_[np.linspace(1.02, 1.01, 8), np.linspace(1, 0, 2992)],
+    ],
+)
+def test_values_just_above_a_crowd(values, k):
+    A = sparse.diags_array(values).tocsr()
+    assert_allclose(svds(A, k)[1][::-1], values[:k], rtol=1e-8)
+    for seed in range(12):
+        assert_allclose(randomized_svd(A, k, random_state=seed)[1], values[:k], rtol=1e-3)
+
+
+@every_solver
+@pytest.mark.parametrize("shape", [(900, 500), (40, 300), (400, 900)])
+def test_a_nanosecond_timestamp_does_not_hide_the_other_columns(rng, solver, shape):
+    X, times = sparse_table(rng, *shape, 0.02).toarray(), rng.uniform(0, 3e16, (shape[0], 1))
+    basis = np.linalg.qr(np.c_[np.ones(shape[0]), times])[0]
+    want = np.linalg.svd(X - basis @ (basis.T @ X), compute_uv=False)[:2]
+    model = PCA(3, svd_solver=solver).fit(sparse.csr_array(np.c_[X, times]))
+    assert_allclose(model.singular_values_[1:], want, rtol=1e-8)
+
+
+def test_smallest_values_of_a_graded_matrix():
+    values = np.logspace(0, -12, 1100)
+    assert_allclose(svds(sparse.diags_array(values), 3, which="sm")[1], values[:-4:-1], rtol=1e-8)

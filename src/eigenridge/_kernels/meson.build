@@ -27,7 +27,7 @@ vectorised = {
   'eigen': ['eigen', '-ffp-contract=fast'],
   'sag': ['sag', '-ffp-contract=fast'],
   # Emulated gathers, which the vectoriser would make of the scalar loops, are slower.
-  'sparse': ['sparse', '-ffp-contract=fast', '-fno-tree-vectorize'],
+  'sparse': ['sparse', '-ffp-contract=fast', '-fno-tree-slp-vectorize'],
   # Error-free transformations need every operation rounded as written.
   'compensated': ['compensated', '-ffp-contract=off'],
 }

@@ -1,6 +1,5 @@
 """The Design of a CSR or CSC matrix, centred implicitly."""
 
-import copy
 from functools import cached_property
 from typing import Any, Self, cast
 
@@ -203,12 +202,7 @@ class SparseDesign(Design):
 
     def _shifted(self, shift: Array) -> Matrix:
         """X - shift, which fills in only the columns that are shifted."""
-        X, n, columns = self._raw[0].csr, self.X.shape[0], np.flatnonzero(shift)
-        values = shift.take(X.indices, mode="clip")
-        if np.count_nonzero(values[: X.nnz]) == n * len(columns):  # They are full already.
-            shifted = copy.copy(X)
-            shifted.data = np.subtract(X.data, values, out=values)
-            return shifted
+        n, columns = self.X.shape[0], np.flatnonzero(shift)
         starts = np.arange(n + 1) * len(columns)
         offsets = (np.tile(shift[columns], n), np.tile(columns, n), starts)
         return self.X - sparse.csr_array(offsets, shape=self.X.shape)

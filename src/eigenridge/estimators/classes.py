@@ -26,7 +26,9 @@ def encode_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
         ) from error
     kind = classes.dtype.kind
     whole = kind == "f" and not (classes % 1).any()
-    if not (whole or kind in "biuU" or all(isinstance(label, str | Integral) for label in classes)):
+    if not (
+        whole or kind in "biuUM" or all(isinstance(label, str | Integral) for label in classes)
+    ):
         raise ValueError(
             f"Unknown label type: {'continuous' if kind == 'f' else classes.dtype}. "
             "y must hold classes, as integers or strings; for quantities, use a regressor."

@@ -10,8 +10,10 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import Tags
 
+from ..design.affine import affine_map
 from ..design.inputs import (
     FLOAT32,
+    FLOAT64,
     Matrix,
     as_alphas,
     as_targets,
@@ -22,6 +24,7 @@ from ..design.inputs import (
     largest_entry,
 )
 from ..kernel.blocks import KernelMatrix
+from ..kernel.linear import fit_linear_kernel
 from ..kernel.rbf import rbf_block
 from ..kernel.solve import fit_kernel_ridge
 from ..linalg import Array
@@ -39,6 +42,7 @@ class KernelModel(MultiOutputMixin, RegressorMixin, Estimator):
     dual_coef_: Array
     intercept_: Any
     X_fit_: Matrix
+    _coef: Array | None  # of the features, for a linear kernel
 
     def _kernel_matrix(self, X: Matrix, training: Matrix) -> KernelMatrix:
         kernel = self.kernel
@@ -84,7 +88,10 @@ class KernelModel(MultiOutputMixin, RegressorMixin, Estimator):
         """Predicted targets. The kernel is evaluated in blocks, never whole."""
         X = self._read_new(X)
         dual = self.dual_coef_
-        predictions = self._kernel_matrix(X, self.X_fit_).times(dual.reshape(len(dual), -1))
+        if self._coef is None:
+            predictions = self._kernel_matrix(X, self.X_fit_).times(dual.reshape(len(dual), -1))
+        else:
+            predictions = affine_map(X, self._coef, FLOAT64)
         predictions = (predictions + self.intercept_).reshape(-1, *dual.shape[1:])
         return predictions.astype(FLOAT32) if self._single and X.dtype == FLOAT32 else predictions
 
@@ -160,12 +167,13 @@ class KernelRidge(KernelModel):
         targets = as_targets(y, matrix.shape[0])
         largest_entry(targets, "y")
         columns = targets.reshape(len(targets), -1)
-        dual, intercept = fit_kernel_ridge(
-            self._kernel_matrix(matrix, matrix),
-            columns,
-            as_alphas(self.alpha, columns.shape[1]),
-            as_weights(sample_weight, len(targets)),
-            self.fit_intercept,
-        )
+        kernel, coef = self._kernel_matrix(matrix, matrix), None
+        alphas = as_alphas(self.alpha, columns.shape[1])
+        problem = columns, alphas, as_weights(sample_weight, len(targets)), self.fit_intercept
+        if self.kernel == "linear" and alphas.all():
+            dual, intercept, coef = fit_linear_kernel(matrix, *problem)
+        else:
+            dual, intercept = fit_kernel_ridge(kernel, *problem)
         self._publish(X, matrix, targets, dual, intercept)
+        self._coef = coef
         return self

@@ -43,9 +43,9 @@ class LogisticRegression(ClassifierMixin, LinearModel):
         Seeds the order in which 'sag' and 'saga' visit rows. None is a fixed seed.
     solver : str, default='auto'
         'sag', 'saga', or 'auto' for Newton's method. 'lbfgs', 'liblinear', 'newton-cg' and
-        'newton-cholesky' mean 'auto'.
+        'newton-cholesky' mean 'auto', so unlike liblinear's own, its intercept is not penalised.
     max_iter : int, default=100
-        The limit on Newton steps or epochs.
+        The limit on Newton steps, or on epochs of a step per row (at least 5000 steps).
     verbose : int, default=0
         Show a progress bar with the error estimate.
     warm_start : bool, default=False
@@ -105,7 +105,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
         self.n_jobs = n_jobs
 
     def _alpha(self) -> float:
-        if self.penalty in ("l1", "elasticnet") or self.l1_ratio not in (0, None):
+        if self.penalty in ("l1", "elasticnet") or (self.penalty == "deprecated" and self.l1_ratio):
             raise ValueError(
                 f"penalty={self.penalty!r} with l1_ratio={self.l1_ratio!r} asks for an L1 penalty, "
                 "which eigenridge does not fit. Use l1_ratio=0, or scikit-learn's estimator."

@@ -56,8 +56,9 @@ class Ridge(MultiOutputMixin, RegressorMixin, _RidgeModel):
     copy_X : bool, default=True
         Has no effect: X is never changed.
     max_iter : int, optional
-        The limit for iterative solvers. By default 1000 epochs for 'sag' and 'saga' (10,000 on
-        up to 1000 rows), and otherwise ten times the smaller dimension of X, at least 1000.
+        The limit for iterative solvers. By default 1000 epochs for 'sag' and 'saga', and
+        otherwise ten times the smaller dimension of X, at least 1000. An epoch is a step for
+        each row, or 5000 steps if that is more.
     tol : float, default=1e-4
         Iterative solvers stop when their estimate of the relative error of the coefficients is
         below this, and warn if `max_iter` comes first.

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..design import Design
 from ..linalg import EPS, Array, column_dots, column_norms
-from .cg import Apply, ConjugateGradients, ratio
+from .cg import Apply, ConjugateGradients
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +26,7 @@ class Objective(ABC):
 
     loss: ClassVar[str]
     most_curvature: ClassVar[float]  # of the loss, in any direction
+    boldest_step: ClassVar[float] = 0.45  # of SAG, times the Lipschitz constant
 
     @abstractmethod
     def prediction(self, scores: Array) -> Array:
@@ -112,11 +113,13 @@ class Objective(ABC):
         step = np.zeros((gradient.size, 1))
         solver = ConjugateGradients(hessian, flat(precondition), step, -gradient.reshape(-1, 1))
         scale = np.sqrt(self.inverse_diagonal).reshape(-1, 1)
-        first = column_norms(solver.residual * scale)
-        for _ in range(min(10 * gradient.size, 2000)):
+        first = column_norms(solver.residual * scale)[0]
+        # Below the gradient's own rounding errors a singular Hessian would send the step astray.
+        enough = max(first * max(forcing, 1e-7), 1e-6 * self._least_scores)
+        for _ in range(min(10 * gradient.size, 2000) if first > enough else 0):
             solver.step()
-            fallen = ratio(column_norms(solver.residual * scale), first)[0]
             sure = self.alphas.min() * max(slack, column_norms(step)[0] / 2)
-            if fallen <= max(forcing, 1e-7) or column_norms(solver.residual)[0] <= sure:
+            residual = solver.residual
+            if column_norms(residual * scale)[0] <= enough or column_norms(residual)[0] <= sure:
                 break
         return step.reshape(shape)

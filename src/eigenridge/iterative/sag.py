@@ -15,6 +15,8 @@ from .cg import times
 from .monitor import Monitor
 from .objective import Objective
 
+SHORTEST_EPOCH = 5000  # steps; fewer would cost less than the check that follows them
+
 
 def minimise_by_sag(
     objective: Objective, start: Array, saga: bool, monitor: Monitor, rng: np.random.Generator
@@ -32,9 +34,10 @@ def minimise_by_sag(
     chances = (counted / counted.sum() + lipschitz / (lipschitz.sum() or 1)) * counted
     chances /= chances.sum()
     boosts = np.divide(1, chances, out=np.ones(len(chances)), where=counted & saga)
-    n_visits = int(counted.sum())
+    n_rows = int(counted.sum())
+    n_visits = max(n_rows, SHORTEST_EPOCH)
     stiffness = float((lipschitz[counted] / chances[counted]).max()) + 1
-    pace = _Pace(n_visits, 0.45 / stiffness, saga)
+    pace = _Pace(n_rows, objective.boldest_step / stiffness, saga)
     check = _ErrorCheck(objective, monitor.tol)
 
     parameters = start * (scales > 0)
@@ -102,9 +105,9 @@ def _draw(cumulative: Array, count: int, evenly: bool, rng: np.random.Generator)
 class _Pace:
     """The step size: small while that converges fast, since it adds less noise; larger if not."""
 
-    def __init__(self, n_visits: int, largest: float, saga: bool) -> None:
+    def __init__(self, n_rows: int, largest: float, saga: bool) -> None:
         self._largest = largest
-        self.step = min(largest, (4 if saga else 1) / n_visits)
+        self.step = min(largest, (4 if saga else 1) / n_rows)
         self._fast = 0.4 if saga else 0.8
         self._sizes: list[float] = []
 

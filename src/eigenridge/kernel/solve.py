@@ -4,6 +4,8 @@ The array's upper triangle holds K. Its lower triangle has room for a float32 Ch
 which takes half the time of a float64 one and, with refinement against K, loses nothing.
 """
 
+import warnings
+
 import numpy as np
 from scipy import linalg
 from scipy.linalg.blas import dsyr2
@@ -102,5 +104,12 @@ def _by_eigenvectors(matrix: Array, alphas: Array, y: Array) -> Array:
         values, vectors = linalg.eigh(matrix.T, overwrite_a=True, check_finite=False)
     shifted = values[:, None] + alphas
     noise = 8 * EPS * np.sqrt(len(values)) * np.abs(values).max()
+    if ((alphas > 0) & (alphas < noise)).any() and (np.abs(shifted) <= noise).any():
+        warnings.warn(
+            f"alpha is below the kernel matrix's rounding errors ({noise:.1e}), so its smallest "
+            "directions are left out. Raise alpha, or standardise X.",
+            linalg.LinAlgWarning,
+            stacklevel=4,
+        )
     inverse = np.divide(1, shifted, out=np.zeros(shifted.shape), where=np.abs(shifted) > noise)
     return product(vectors, inverse * product(vectors.T, y))

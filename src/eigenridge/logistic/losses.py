@@ -26,6 +26,22 @@ def softmax(scores: Array) -> Array:
 class LogLoss(Objective):
     """`y` has ones for the true class: one column if there are two classes, else one for each."""
 
+    boldest_step = 1.0  # Few rows have the most curvature.
+
+    def value(self, parameters: Array) -> float:
+        scores = self.scores(parameters)
+        normaliser = np.logaddexp.reduce(
+            scores, axis=1, keepdims=True, initial=0 if scores.shape[1] == 1 else -np.inf
+        )
+        losses = normaliser - np.einsum("ik,ik->i", scores, self.y)[:, None]
+        return float(np.sum(self.weights * losses) + np.sum(self.alphas * parameters[:-1] ** 2) / 2)
+
+    def class_shares(self, rows: slice = slice(None)) -> Array:
+        """The fraction of these rows' weight that each class has, the first class of two last."""
+        totals = np.einsum("ij,ik->k", self.weights[rows], self.y[rows])
+        shares = totals / (self.weights[rows].sum() or np.inf)
+        return np.append(shares, 1 - shares) if len(shares) == 1 else shares
+
     def own_curvature(self, prediction: Array) -> Array:
         """The diagonal of the second derivative of each row's weighted loss."""
         return self.weights * prediction * (1 - prediction)

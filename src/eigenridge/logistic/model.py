@@ -35,9 +35,10 @@ def fit_logistic(
     design = make_design(X, weights, centre=fit_intercept)
     design, unit = design.in_range(alpha**-0.5 if alpha else 1e300)
     loss = _loss(design, indicators, alpha * unit * unit)
-    parameters = (
-        _first_guess(loss) if start is None else _parameters(design, start[0] / unit, start[1])
-    )
+    parameters = _first_guess(loss)
+    if start is not None:
+        given = _parameters(design, start[0] / unit, start[1])
+        parameters = min(parameters, given, key=loss.value)
     solver = monitor.name
     if solver in ("sag", "saga"):
         rng = as_generator(random_state)
@@ -54,6 +55,10 @@ def fit_logistic(
 
 def _loss(design: Design, indicators: Array, alpha: float) -> LogLoss:
     outputs = indicators.shape[1]
+    if outputs > 1 and design.weights is not None:
+        # A class without weight has no finite optimum, so it gets a trace of every row.
+        trace = 1e-8 * (np.einsum("i,ik", design.weights, indicators) == 0)
+        indicators = indicators * (1 - trace.sum()) + trace
     kind = BinaryLoss if outputs == 1 else MultinomialLoss
     return kind(design, indicators, np.full(outputs, alpha))
 
@@ -67,7 +72,9 @@ def _from_sample(loss: LogLoss, guess: Array) -> Array:
     """With rows to spare, the fit to one in eight: most Newton steps at an eighth of the cost."""
     design, rows = loss.design, slice(None, None, 8)
     weights = None if design.weights is None else design.weights[rows].copy()
-    if len(loss.y) < max(20_000, 300 * guess.size) or not loss.weights[rows].any():
+    if len(loss.y) < max(20_000, 300 * guess.size):
+        return guess
+    if (loss.class_shares(rows) < loss.class_shares() / 2).any():  # The labels have a period.
         return guess
     part = type(design)(design.X[rows], weights, centre=design.centred, in_range=True)
     monitor = Monitor("sample", 1, 0.1, 10)
@@ -80,7 +87,6 @@ def _first_guess(loss: LogLoss) -> Array:
     """The best model without features."""
     parameters = np.zeros(loss.inverse_diagonal.shape)
     if loss.design.centred:
-        shares = np.einsum("ij,ik->k", loss.weights, loss.y) / loss.design.total_weight
-        logs = np.log(np.maximum(np.append(shares, 1 - shares[0]), 1e-15))
-        parameters[-1] = logs[:-1] - (logs[-1] if len(shares) == 1 else logs[:-1].mean())
+        logs = np.log(np.maximum(loss.class_shares(), 1e-15))
+        parameters[-1] = logs[0] - logs[1] if loss.y.shape[1] == 1 else logs - logs.mean()
     return parameters

@@ -62,11 +62,15 @@ def _line_search(
     weighted, penalised = loss.weights * change, loss.alphas * step[:-1]
     fixed = np.sum(penalised * parameters[:-1]) - np.einsum("ij,ij", weighted, loss.y)
     growth = np.sum(penalised * step[:-1])
-    short, long, length = (0.0, first), (np.inf, np.inf), 1.0
+    # Where predictions are saturated the Hessian vanishes, and a whole step is absurdly long.
+    reach = float(
+        np.abs(change[loss.weights[:, 0] > 0] if loss.design.weights is not None else change).max()
+    )
+    short, long, length = (0.0, first), (np.inf, np.inf), min(1, 1e4 / (reach or 1))
     for attempt in range(30):
         prediction = loss.prediction(scores + length * change)
         slope = fixed + length * growth + np.einsum("ij,ij", weighted, prediction)
-        trusted = attempt == 0 and np.abs(change).max() < 0.1  # The loss is all but quadratic.
+        trusted = attempt == 0 and reach < 0.1  # The loss is all but quadratic.
         if trusted or abs(slope) <= -0.15 * first or not first < 0 or attempt == 29:
             break
         if slope < 0:

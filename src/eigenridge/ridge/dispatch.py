@@ -7,7 +7,8 @@ from typing import Any
 from ..design import DenseDesign
 from ..design.inputs import as_generator, check_flag, check_number, check_option
 from ..iterative.monitor import Monitor
-from ..linalg import Array, fits_in_memory
+from ..linalg import Array, column_norms, fits_in_memory
+from .bounds import is_unpenalised
 from .cg import solve_cg
 from .cholesky import solve_cholesky, uses_float32
 from .lsqr import solve_lsqr
@@ -58,6 +59,7 @@ def first_choice(direct: float, one_pass: float, dense: bool, single: bool) -> s
 def solve(problem: Problem, options: Options, start: Array | None = None) -> Solution:
     """Solve with the solver that was named; an iterative one begins at `start`."""
     solver = options.solver
+    start = None if start is None else _helpful_start(problem, start)
     if options.positive:
         # The sets of free coefficients are told apart only by accurate solutions.
         solver = "auto" if solver == "lbfgs" else solver
@@ -72,14 +74,20 @@ def solve(problem: Problem, options: Options, start: Array | None = None) -> Sol
     return _iterate(problem, options, start)
 
 
+def _helpful_start(problem: Problem, start: Array) -> Array | None:
+    """`start` for the targets that it fits better than zeros do; a far one would cost digits."""
+    if is_unpenalised(problem):  # Nothing would remove its part in the null space.
+        return None
+    misfit = column_norms(problem.design.matmat(start) - problem.y) ** 2
+    return start * (misfit + problem.alphas * column_norms(start) ** 2 < problem.targets.squares)
+
+
 def _solve_directly(problem: Problem) -> Solution:
     return solve_cholesky(problem) or solve_orthogonal(problem, "qr", try_dual=False)
 
 
 def _monitor(problem: Problem, options: Options) -> Monitor:
-    limit = max(1000, 10 * min(problem.design.shape))
-    if options.solver in ("sag", "saga"):  # An epoch of a few rows is only a few steps.
-        limit = 1000 if problem.design.shape[0] > 1000 else 10_000
+    limit = 1000 if options.solver in ("sag", "saga") else max(1000, 10 * min(problem.design.shape))
     tol = max(options.tol, 1e-14)
     return Monitor(
         options.solver, len(problem.alphas), tol, options.max_iter or limit, options.verbose

@@ -36,9 +36,9 @@ class SVDNoConvergence(ArpackNoConvergence, LinAlgError):
         The same as eigenpairs of the smaller Gram matrix, as in SciPy.
     """
 
-    u: Array
-    s: Array
-    vt: Array
+    u: Array | None = None
+    s: Array | None = None
+    vt: Array | None = None
 
     def __init__(self, message: str, eigenvalues: Array, eigenvectors: Array) -> None:
         RuntimeError.__init__(self, message)
@@ -49,12 +49,19 @@ class SVDNoConvergence(ArpackNoConvergence, LinAlgError):
 
 
 def leading_eigenpairs(
-    first: Eigensolver, again: Eigensolver, apply: Apply, order: int, count: int, lost: float
+    first: Eigensolver,
+    again: Eigensolver,
+    apply: Apply,
+    order: int,
+    count: int,
+    lost: float,
+    finest: float = np.inf,
 ) -> tuple[Array, Array]:
     """The `count` largest eigenvalues and their vectors; `again` does every run but the first.
 
     Values below `lost` times the largest of a run are left to the next run, which is right only
-    if `apply` multiplies by Z and Zᵀ in turn. For an explicit matrix, pass zero.
+    if `apply` multiplies by Z and Zᵀ in turn. For an explicit matrix, pass zero. `finest` is the
+    smallest squared norm of a column of Z: values far below the largest may then still be real.
     """
     values, vectors = np.empty(0), np.empty((order, 0))
 
@@ -71,18 +78,22 @@ def leading_eigenpairs(
     probe = np.cos(np.arange(order) ** 2.0)[:, None]
     while wanted := min(wanted, order - len(values)):
         if len(values):
-            rest = column_norms(deflated(probe))[0]
-            if rest <= floor * values[0]:
-                break
+            rest, zero = column_norms(deflated(probe))[0], floor * values[0]
             noise = 64 * EPS * (np.sqrt(values[0] * rest) if lost else values[0])
+            if 1e16 * finest < values[0]:  # Rounding goes by columns, so measure it instead.
+                noise = 16 * column_norms(deflated(probe * 0.7) / 0.7 - deflated(probe))[0]
+                zero = max(floor * 1e16 * finest, noise)
+            if rest <= zero:
+                break
             found = solver(deflated, order, wanted, noise)
         else:
             found = solver(apply, order, wanted, 0)
+            zero = floor * found.values.max(initial=0)
         if found.exhausted or (len(found.values) == 0 and wanted == 1):
             values = np.append(values, found.values)
             raise SVDNoConvergence(
                 f"Only {min(len(values), count)} of {count} singular values converged, or could "
-                "be shown to be the largest, within the iteration limit; raise maxiter or tol.",
+                "be shown to be the ones wanted, within the iteration limit; raise maxiter or tol.",
                 values,
                 np.hstack([vectors, found.vectors]),
             )
@@ -90,9 +101,7 @@ def leading_eigenpairs(
         if len(found.values) == 0:
             solver, wanted = again, wanted // 2
             continue
-        keep = found.values > max(
-            lost * found.values[0], floor * values.max(initial=found.values[0])
-        )
+        keep = found.values > max(lost * found.values[0], zero)
         if len(values) >= count:
             keep &= found.values > values[count - 1] * (1 + max(solver.tol, 1e-10))
         if not keep.any():

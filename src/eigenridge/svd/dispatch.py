@@ -92,10 +92,19 @@ def _cheapest(tall: Design, count: int) -> str:
     return solver if solver == "lanczos" or affordable else "lanczos"
 
 
+def _has_giant_column(design: Design) -> bool:
+    squares = design.squares[design.squares > 0]
+    return len(squares) > 0 and bool((squares > 1e-14 * squares.max()).mean() < 0.5)
+
+
 def decompose(design: Design, count: int, options: Options) -> Decomposition:
     """The leading `count` singular triplets."""
     tall = tall_form(design)
     solver = _cheapest(tall, count) if options.solver == "auto" else options.solver
+    if tall.transposed and options.start is None and _has_giant_column(design):
+        # ZZᵀ would round the other columns away beside it; ZᵀZ keeps each in its own units.
+        solver = "lanczos" if options.solver == "auto" else solver
+        tall = tall if solver in ("covariance_eigh", "full") else design
     if solver == "covariance_eigh":
         return decompose_by_gram(tall, count)
     if solver == "full":

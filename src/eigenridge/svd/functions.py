@@ -72,9 +72,8 @@ class _Matrix:
     def _with_triplets(self, stopped: SVDNoConvergence) -> SVDNoConvergence:
         descending = np.argsort(-stopped.eigenvalues)
         values = np.sqrt(np.maximum(stopped.eigenvalues[descending], 0))
-        found = Decomposition(
-            tall_form(self.design), values, stopped.eigenvectors[:, descending], ""
-        )
+        tall = self.design if len(stopped.eigenvectors) == self.design.shape[1] else self.design.T
+        found = Decomposition(tall, values, stopped.eigenvectors[:, descending], "")
         stopped.u, stopped.s, stopped.vt = _ascending(
             *self._publish(found.left(), values, found.right())
         )
@@ -147,6 +146,7 @@ def svds(
     >>> svds([[3, 0, 0], [0, 1, 0], [0, 0, 2]], k=2, return_singular_vectors=False)
     array([2., 3.])
     """
+    solver, which = str(solver).lower(), str(which).upper()
     check_option(solver, "solver", ("auto", "lanczos", "arpack", "propack", "lobpcg"))
     check_option(which, "which", ("LM", "SM"))
     if return_singular_vectors not in (True, False, "u", "vh"):

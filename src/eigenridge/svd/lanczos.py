@@ -108,20 +108,23 @@ class Lanczos:
             recent, full = new.start, size + width > capacity
             n_restarts += full
             due = schedule.is_due(self.pass_cycles + order * size * (3 + width / 2), 12 * size**3)
-            if size < count or not (full or due):
+            if size < count + 2 * width or not (full or due):
                 continue
 
-            keep = count + (capacity - count) // 3 if full else count
+            keep = count + ((capacity - count) // 3 if full else width)
             upper = np.triu(projected[:size, :size])
             values, ritz = largest_eigenpairs(upper + np.triu(upper, 1).T, keep)
             residuals = column_norms(np.einsum("ij,jk", coupling, ritz[new, :count]))
-            allowed = np.maximum(self.tol * values[:count], self.rounding * abs(values[0]))
+            # A value just above a plateau shows in a residual only by its share of the vector.
+            plateau = values[count + width - 2] >= values[count - 1] * (1 - 3 * self.tol)
+            tol = self.tol / np.sqrt(order) if plateau else self.tol
+            allowed = np.maximum(tol * values[:count], self.rounding * abs(values[0]))
             allowed += noise / 16
             converged = residuals <= allowed
-            if self.settled:
-                history.append(values[:count])
+            if self.settled and not plateau:
+                history.append(values[: count + width // 2])
                 # A value's error goes with the square of its residual.
-                near = residuals <= np.sqrt(self.settled) * values[:count] + allowed
+                near = residuals <= np.sqrt(self.settled) / 2 * values[:count] + allowed
                 converged |= near.all() and _have_settled(history, self.settled)
             if converged.all() or n_restarts >= self.max_restarts:
                 vectors = combine(basis[:, :size], ritz[:, :count])[:, converged]
@@ -158,4 +161,4 @@ def _have_settled(history: list[Array], accuracy: float) -> bool:
     change, before = latest - older, older - oldest
     rate = np.clip(change / np.maximum(before, 1e-300), 0, 0.9)
     # At the edge of a dense spectrum convergence is slower than geometric; hence the margin.
-    return bool((change * np.maximum(3 * rate / (1 - rate), 0.3) <= accuracy * latest).all())
+    return bool((change * np.maximum(5 * rate / (1 - rate), 1) <= accuracy * latest).all())

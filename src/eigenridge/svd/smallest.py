@@ -1,12 +1,15 @@
 """The smallest singular triplets. Krylov methods on ZᵀZ crawl there, and miss a null space."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import splu
 
 from ..design import Design, SparseDesign
 from ..linalg import Array, orthonormalise, product, require_memory
-from .deflation import leading_eigenpairs
+from .deflation import SVDNoConvergence, leading_eigenpairs
 from .dispatch import Options
 
 
@@ -15,7 +18,10 @@ def smallest_triplets(tall: Design, count: int, options: Options) -> tuple[Array
     n, order = tall.shape
     tall.measure()
     if isinstance(tall, SparseDesign) and n * order**2 > 1e9 and 10 * count < order:
-        return _by_inversion(tall, count, options)
+        if options.max_restarts or n * order**2 > 1e11:
+            return _by_inversion(tall, count, options)
+        with suppress(SVDNoConvergence):  # Many values below the shift look alike to it.
+            return _by_inversion(tall, count, replace(options, max_restarts=5))
     require_memory(
         3 * n * order + 4 * order**2,
         f"which='SM' on a {n} x {order} array or operator",

@@ -1,0 +1,24 @@
+"""The linear kernel, which is ridge regression and is better solved as that."""
+
+from ..design import make_design
+from ..design.inputs import FLOAT64, Matrix
+from ..linalg import Array
+from ..ridge.dispatch import Options
+from ..ridge.model import fit_ridge
+
+
+def fit_linear_kernel(
+    X: Matrix, y: Array, alphas: Array, weights: Array | None, fit_intercept: bool
+) -> tuple[Array, Array, Array]:
+    """The dual coefficients, the intercepts, and the coefficients to predict with.
+
+    XXᵀ would round away small columns beside a large one or an offset. Needs positive alphas.
+    """
+    X = X.astype(FLOAT64, copy=False)
+    solution = fit_ridge(X, y, alphas, weights, fit_intercept, Options("cholesky"))
+    design, targets = (make_design(A, weights, centre=fit_intercept, in_range=True) for A in (X, y))
+    dual = (targets.rows() - design.matmat(solution.coef)) / alphas
+    if design.root_weights is not None:
+        dual *= design.root_weights[:, None]
+    assert solution.intercept is not None
+    return dual, solution.intercept, solution.coef
