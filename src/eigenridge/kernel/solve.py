@@ -75,12 +75,11 @@ def _by_float32_factor(matrix: Array, alpha: float, y: Array) -> Array | None:
     """None if refinement does not reach float64 accuracy. The upper triangle is left as it was."""
     diagonal = matrix.diagonal().copy()
     scale = 1 / np.sqrt(diagonal + alpha)
-    # The factor's first entry takes the place of the diagonal's, so the diagonal is kept aside.
     with blas_for(len(matrix) ** 3 / 3):
         factored = factor_below(matrix, scale)
-    corner = matrix[0, 0]
+    corner = matrix[0, 0]  # the one entry that K and the factor both need
     dual, residual, previous = np.zeros(y.shape), y, np.inf
-    while factored:
+    for _ in range(30 if factored else 0):
         scaled = residual * scale[:, None]
         sizes = np.maximum(np.abs(scaled).max(axis=0), 1e-300)
         change = np.asfortranarray(scaled / sizes, np.float32)
