@@ -67,6 +67,12 @@ def sparse_table(rng, n, p, density=0.2):
     return sparse.csr_array(rng.uniform(0.5, 1.5, (n, p)) * (rng.random((n, p)) < density))
 
 
+def output(model, X):
+    """Whatever numbers this kind of model gives for X."""
+    method = next(m for m in ("transform", "decision_function", "predict") if hasattr(model, m))
+    return getattr(model, method)(X)
+
+
 def peak_bytes(action):
     action()  # Imports and caches are not the action's own.
     tracemalloc.start()

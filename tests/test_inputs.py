@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from oracles import output
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
@@ -36,11 +37,6 @@ MODELS = [
     lambda: PCA(2),
     TruncatedSVD,
 ]
-
-
-def output(model, data):
-    method = next(m for m in ("transform", "decision_function", "predict") if hasattr(model, m))
-    return getattr(model, method)(data)
 
 
 def read_only(X):

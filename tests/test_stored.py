@@ -6,16 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from oracles import output
 
 import eigenridge
 from eigenridge.estimators.base import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent / "stored"
-
-
-def output(model, X):
-    method = next(m for m in ("transform", "decision_function", "predict") if hasattr(model, m))
-    return getattr(model, method)(X)
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))

@@ -5,6 +5,15 @@
 
 cimport numpy as cnp
 
+# The types that the values and the indices of a sparse matrix may have.
+ctypedef fused entry:
+    double
+    float
+
+ctypedef fused index:
+    cnp.int32_t
+    cnp.int64_t
+
 
 cdef struct Table:  # a float64 matrix with contiguous rows
     double* data

@@ -8,20 +8,12 @@ Built once per SIMD level.
 cimport numpy as cnp
 from libc.math cimport exp
 
-from arrays cimport doubles_of, vector_of
+from arrays cimport doubles_of, entry, index, vector_of
 from simd cimport DOUBLES, ZERO, prefetch, vdouble, vsingle, widen
 
 import numpy as np
 
 cnp.import_array()
-
-ctypedef fused entry:
-    double
-    float
-
-ctypedef fused index:
-    cnp.int32_t
-    cnp.int64_t
 
 
 cdef enum:

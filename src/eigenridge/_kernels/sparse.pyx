@@ -2,18 +2,10 @@
 
 cimport numpy as cnp
 
-from arrays cimport Table, check_range, doubles_of, round_up, table_of, vector_of
+from arrays cimport Table, check_range, doubles_of, entry, index, round_up, table_of, vector_of
 from simd cimport DOUBLES, ZERO, prefetch, vdouble
 
 cnp.import_array()
-
-ctypedef fused entry:
-    double
-    float
-
-ctypedef fused index:
-    cnp.int32_t
-    cnp.int64_t
 
 
 cdef enum Job:

@@ -59,9 +59,10 @@ class Design(ABC):
     def rmatmat(self, images: Array) -> Array:
         """Zᵀ @ images."""
 
-    @abstractmethod
     def normal(self, vectors: Array, targets: Array | None = None) -> Array:
-        """Zᵀ (Z @ vectors - targets), in one pass over X."""
+        """Zᵀ (Z @ vectors - targets). Subclasses do it in one pass over X where they can."""
+        image = self.matmat(vectors)
+        return self.rmatmat(image if targets is None else image - targets)
 
     @abstractmethod
     def operand(self, part: slice) -> passes.Operand:
@@ -118,6 +119,11 @@ class Design(ABC):
         return self._squares
 
     @property
+    def smallest_square(self) -> float:
+        """The least of `squares` that is not zero; infinite if there is none."""
+        return float(self.squares.min(where=self.squares > 0, initial=np.inf))
+
+    @property
     def mean(self) -> Mean:
         """What is subtracted from each row of X; zeros if the Design is not centred."""
         self.measure()
@@ -129,6 +135,10 @@ class Design(ABC):
         other = copy.copy(self)
         other.shape, other.transposed = self.shape[::-1], not self.transposed
         return other
+
+    def tall(self) -> Self:
+        """Z or Zᵀ, whichever has the smaller Gram matrix."""
+        return self if self.shape[0] >= self.shape[1] else self.T
 
     def scaled(self, factors: Array) -> Self:
         """This Design with each feature multiplied by its factor."""

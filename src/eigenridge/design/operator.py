@@ -19,10 +19,6 @@ class OperatorDesign(Design):
     def rmatmat(self, images: Array) -> Array:
         return self._product(images, not self.transposed)
 
-    def normal(self, vectors: Array, targets: Array | None = None) -> Array:
-        image = self.matmat(vectors)
-        return self.rmatmat(image if targets is None else image - targets)
-
     def operand(self, part: slice) -> passes.Operand:
         start, stop, _ = part.indices(self.shape[0])
         return passes.Operand(self.rmatmat(np.eye(self.shape[0], stop - start, -start)).T)

@@ -169,15 +169,15 @@ def multiply_back(A: Operand, images: Array, single: bool = False) -> Array:
     return cross.T
 
 
-def normal(A: Operand, vectors: Array, targets: Array | None, single: bool = False) -> Array:
+def normal(A: Operand, vectors: Array, targets: Array | None) -> Array:
     """Aᵀ (A @ vectors - targets), reading A once if its rows are short enough."""
     if _whole_rows_fit(A, vectors.shape[1]):
-        return _there_and_back(A, vectors, targets, single)
+        return _there_and_back(A, vectors, targets, single=False)
     image = np.empty((A.shape[0], vectors.shape[1]))
-    multiply(A, vectors, image, single=single)
+    multiply(A, vectors, image)
     if targets is not None:
         image -= targets
-    return multiply_back(A, image, single)
+    return multiply_back(A, image)
 
 
 def _runs_along_rows(A: Operand) -> bool:

@@ -110,8 +110,7 @@ class SparseDesign(Design):
         # Converting costs about ten passes, which fusing wins back only with several vectors.
         if self._ready or vectors.shape[1] > 1:
             return self._apply(vectors, targets=targets)
-        image = self.matmat(vectors)
-        return self.rmatmat(image if targets is None else image - targets)
+        return super().normal(vectors, targets)
 
     @property
     def _ready(self) -> bool:

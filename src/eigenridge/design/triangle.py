@@ -53,9 +53,8 @@ def with_penalty(upper: Array, projected: Array, alpha: float) -> tuple[Array, A
     top = np.asfortranarray(np.hstack([upper, projected]))
     bottom = np.zeros_like(top)
     np.fill_diagonal(bottom, np.sqrt(alpha))
-    if (
-        alpha > np.abs(upper.diagonal()).max() ** 2
-    ):  # Small rows keep their digits only below large ones.
+    # Small rows keep their digits only below large ones.
+    if alpha > np.abs(upper.diagonal()).max() ** 2:
         top, bottom = bottom, top
     with blas_for(p**3):
         absorb_rows(top, bottom, triangular=True)

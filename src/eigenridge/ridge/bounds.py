@@ -12,8 +12,7 @@ def is_unpenalised(problem: Problem) -> bool:
 
     Only an iteration without a preconditioner then keeps to the solution of least norm.
     """
-    squares = problem.design.squares
-    smallest = squares.min(where=squares > 0, initial=np.inf)
+    smallest = problem.design.smallest_square
     return bool(smallest < np.inf and problem.alphas.min() <= 1e-11 * smallest)
 
 

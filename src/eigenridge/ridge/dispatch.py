@@ -114,7 +114,7 @@ def _solve_cheapest(problem: Problem, options: Options, start: Array | None) -> 
     order, dense = min(design.shape), isinstance(design, DenseDesign)
     if order <= 256:
         return _solve_directly(problem)
-    tall = design if design.shape[0] >= design.shape[1] else design.T
+    tall = design.tall()
     direct = direct_cycles(order, tall.gram_cost(uses_float32(problem)), k, problem.one_alpha)
     options = replace(options, solver="sparse_cg")
     if not fits_in_memory((2 if problem.one_alpha else 4) * order**2):

@@ -16,7 +16,7 @@ from .gram import decompose_by_gram, eigen_cost, float32_pays
 from .krylov import decompose_by_krylov
 from .lanczos import Lanczos
 from .randomized import decompose_by_power
-from .result import Decomposition, precision_for, tall_form
+from .result import Decomposition, precision_for
 
 SOLVERS = ("auto", "full", "covariance_eigh", "lanczos", "arpack", "randomized")
 RANDOMIZED_ACCURACY = 3e-4  # an estimate, so with a margin below the 1e-3 that is promised
@@ -99,7 +99,7 @@ def _has_giant_column(design: Design) -> bool:
 
 def decompose(design: Design, count: int, options: Options) -> Decomposition:
     """The leading `count` singular triplets."""
-    tall = tall_form(design)
+    tall = design.tall()
     solver = _cheapest(tall, count) if options.solver == "auto" else options.solver
     if tall.transposed and options.start is None and _has_giant_column(design):
         # ZZᵀ would round the other columns away beside it; ZᵀZ keeps each in its own units.
@@ -134,7 +134,7 @@ def decompose_fraction(design: Design, fraction: float, options: Options) -> Dec
         most <= 1000 or eigen_cost(most, most) < 200 * design.pass_cost(8)
     )
     if cheap or options.solver == "covariance_eigh":
-        return decompose_by_gram(tall_form(design), most, needed)
+        return decompose_by_gram(design.tall(), most, needed)
     most -= options.solver == "arpack"
     count = most if options.solver == "full" else min(most, 16)
     while True:

@@ -14,7 +14,7 @@ from ..linalg import Array
 from .complex import complex_triplets, real_form, split
 from .deflation import SVDNoConvergence
 from .dispatch import Options, decompose
-from .result import Decomposition, tall_form
+from .result import Decomposition
 from .signs import row_signs
 from .smallest import smallest_triplets
 
@@ -42,7 +42,7 @@ class _Matrix:
         """U, s and Vᴴ, descending."""
         design, real_count = self.design, count * self.copies
         if smallest:
-            tall = tall_form(design)
+            tall = design.tall()
             left, values, right = smallest_triplets(tall, real_count, options)
             left, right = (right, left) if tall.transposed else (left, right)
         else:

@@ -22,7 +22,6 @@ def decompose_by_krylov(
         squares, vectors = leading_eigenpairs(first, again, apply, order, count, lost=0)
         if squares[-1] > lost * squares[0]:
             return Decomposition(tall, np.sqrt(squares), vectors, name)
-    squares = tall.squares
-    finest = np.inf if tall.transposed else squares.min(where=squares > 0, initial=np.inf)
+    finest = np.inf if tall.transposed else tall.smallest_square
     squares, vectors = leading_eigenpairs(first, again, tall.normal, order, count, lost, finest)
     return Decomposition(tall, np.sqrt(squares), vectors, name)

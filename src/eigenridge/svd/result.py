@@ -21,11 +21,6 @@ def precision_for(design: Design) -> Precision:
     return Precision(1e-6, 1e-10) if design.dtype == FLOAT32 else Precision(1e-9, 1e-6)
 
 
-def tall_form(design: Design) -> Design:
-    """Z or Zᵀ, whichever has the smaller Gram matrix. Solvers work on this."""
-    return design if design.shape[0] >= design.shape[1] else design.T
-
-
 @dataclass(frozen=True, slots=True, eq=False)
 class Decomposition:
     """Singular values, descending, and the right singular vectors of the tall form."""
