@@ -123,7 +123,8 @@ def report(workload, figures):
     # If no peer is accurate enough, the one that comes nearest sets the bar.
     rival = min(accurate or peers, key=lambda name: peers[name][0 if accurate else 2])
     ratio = peers[rival][0] / seconds
-    met = ratio >= workload.target and error <= workload.accuracy and not peak > workload.memory
+    allowed = min(workload.memory, workload.memory_share * max(peers[rival][1], 1))
+    met = ratio >= workload.target and error <= workload.accuracy and not peak > allowed
     print(
         f"{workload.name}: {ratio:.2f}x {rival} (target {workload.target:g}x)"
         f"{'' if met else '  MISSED'}"

@@ -90,3 +90,23 @@ def word_counts(rng, n, p):
     words = rng.choice(p, lengths.sum(), p=frequencies / frequencies.sum())
     X = sparse.csr_array((np.ones(len(words)), (np.repeat(np.arange(n), lengths), words)), (n, p))
     return X + sparse.diags_array(1.0 * (rng.random(n - 1) < 0.3), offsets=-1) @ X
+
+
+def general_ridge(X, y, alpha, weights=None, intercept=True, standardize=False, factors=1):
+    """Coefficients (features, targets) and intercepts, by least squares on the stacked system."""
+    X, y = dense(X), dense(y).reshape(len(y), -1)
+    w = np.ones(len(y)) if weights is None else dense(weights)
+    x_mean, y_mean = (intercept * np.average(A, 0, w) for A in (X, y))
+    deviations = np.sqrt(np.sum(centred(X, w) ** 2, axis=0) / w.sum())
+    units = np.where(deviations > 1e-14, deviations, 1) if standardize else np.ones(X.shape[1])
+    A = np.vstack([(X - x_mean) * np.sqrt(w)[:, None], np.diag(np.sqrt(alpha * factors) * units)])
+    B = np.vstack([(y - y_mean) * np.sqrt(w)[:, None], np.zeros((X.shape[1], y.shape[1]))])
+    coef = np.linalg.lstsq(A, B)[0]
+    return coef, y_mean - x_mean @ coef
+
+
+def refit_predictions(X, y, alphas, train, test, weights=None, *options, **named):
+    """Predictions (test rows, targets, alphas) from a fit to the training rows for each alpha."""
+    X, w = dense(X), None if weights is None else weights[train]
+    fits = [general_ridge(X[train], y[train], alpha, w, *options, **named) for alpha in alphas]
+    return np.stack([X[test] @ coef + intercept for coef, intercept in fits], axis=2)

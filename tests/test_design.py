@@ -145,8 +145,8 @@ def test_moments_merge_to_those_of_all_rows(rng):
     assert relative(merged.gram, Z.T @ Z) < 1e-14
     assert relative(merged.cross, Z.T @ T) < 1e-13
     assert relative(merged.y_squares, np.sum(T**2, axis=0)) < 1e-14
-    assert merged.weight == pytest.approx(weights.sum())
-    assert_allclose(merged.x_mean.high, np.average(X, axis=0, weights=weights), rtol=1e-15)
+    assert merged.centre.weight == pytest.approx(weights.sum())
+    assert_allclose(merged.centre.x_mean.high, np.average(X, axis=0, weights=weights), rtol=1e-15)
 
 
 @given(st.integers(1, 110), st.sampled_from(["flat", "graded", "repeated", "diagonal", "zero"]))

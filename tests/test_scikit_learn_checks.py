@@ -1,7 +1,17 @@
 import pytest
 from sklearn.utils import estimator_checks
 
-from eigenridge import PCA, KernelRidge, LogisticRegression, Ridge, RidgeClassifier, TruncatedSVD
+from eigenridge import (
+    PCA,
+    KernelRidge,
+    KernelRidgeCV,
+    LogisticRegression,
+    Ridge,
+    RidgeClassifier,
+    RidgeClassifierCV,
+    RidgeCV,
+    TruncatedSVD,
+)
 
 ESTIMATORS = [
     Ridge(),
@@ -10,6 +20,10 @@ ESTIMATORS = [
     Ridge(solver="sparse_cg", tol=1e-10),
     Ridge(solver="lsqr", tol=1e-10),
     RidgeClassifier(),
+    RidgeCV(),
+    RidgeCV(cv=3, standardize=True),
+    RidgeClassifierCV(),
+    KernelRidgeCV(kernel="rbf"),
     LogisticRegression(),
     KernelRidge(),
     KernelRidge(kernel="rbf", fit_intercept=True),

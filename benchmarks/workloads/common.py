@@ -20,6 +20,7 @@ class Workload:
     oracle: Callable  # from the data to a function that gives the error
     accuracy: float
     memory: float = np.inf  # the most extra bytes that eigenridge may take
+    memory_share: float = np.inf  # the same, as a share of the peer's
     tighten: bool = False  # whether a peer that misses `accuracy` tries again with a smaller tol
 
 

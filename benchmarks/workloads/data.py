@@ -64,3 +64,15 @@ def fashion_images(folder):
     rng = np.random.default_rng(0)
     axes = rng.standard_normal((784, 784)) * np.arange(1, 785)[:, None] ** -0.7
     return np.clip(70 + 40 * rng.standard_normal((60_000, 784)) @ axes, 0, 255).astype(np.uint8)
+
+
+def gasoline(folder):
+    """Near-infrared spectra of 60 samples, and their octane numbers."""
+    if folder:
+        table = np.load(folder / "gasoline_nir.npz")
+        return table["X"], table["y"]
+    rng = np.random.default_rng(0)
+    peaks = np.exp(-(((np.arange(401) - rng.uniform(0, 401, (12, 1))) / 25) ** 2))
+    shares = rng.normal(0.2, 0.03, (60, 12))
+    X = shares @ peaks + rng.normal(0, 2e-4, (60, 401))
+    return X, 87 + 30 * shares[:, 0] + rng.normal(0, 0.2, 60)

@@ -8,12 +8,17 @@ if TYPE_CHECKING:
     from .config import show_config as show_config
     from .design.norms import row_norms as row_norms
     from .estimators.kernel_ridge import KernelRidge as KernelRidge
+    from .estimators.kernel_ridge_cv import KernelRidgeCV as KernelRidgeCV
     from .estimators.logistic import LogisticRegression as LogisticRegression
     from .estimators.pca import PCA as PCA
     from .estimators.ridge import Ridge as Ridge
     from .estimators.ridge import RidgeClassifier as RidgeClassifier
+    from .estimators.ridge_cv import RidgeClassifierCV as RidgeClassifierCV
+    from .estimators.ridge_cv import RidgeCV as RidgeCV
     from .estimators.truncated_svd import TruncatedSVD as TruncatedSVD
     from .ridge.regression import ridge_regression as ridge_regression
+    from .selection.path import RidgePath as RidgePath
+    from .selection.path import ridge_path as ridge_path
     from .svd.deflation import SVDNoConvergence as SVDNoConvergence
     from .svd.functions import randomized_svd as randomized_svd
     from .svd.functions import svds as svds
@@ -22,14 +27,19 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that the functions do not wait for scikit-learn.
 _HOMES = {
     "KernelRidge": "estimators.kernel_ridge",
+    "KernelRidgeCV": "estimators.kernel_ridge_cv",
     "LogisticRegression": "estimators.logistic",
     "PCA": "estimators.pca",
     "Ridge": "estimators.ridge",
+    "RidgeCV": "estimators.ridge_cv",
     "RidgeClassifier": "estimators.ridge",
+    "RidgeClassifierCV": "estimators.ridge_cv",
+    "RidgePath": "selection.path",
     "SVDNoConvergence": "svd.deflation",
     "TruncatedSVD": "estimators.truncated_svd",
     "__version__": "config",
     "randomized_svd": "svd.functions",
+    "ridge_path": "selection.path",
     "ridge_regression": "ridge.regression",
     "row_norms": "design.norms",
     "show_config": "config",

@@ -29,6 +29,7 @@ LONGEST_TASK = 3e8
 
 _blas_limit = threading.Lock()
 _count_before_limit = 0
+_this_thread = threading.local()
 
 
 @cache
@@ -65,6 +66,17 @@ def serial_blas() -> Iterator[None]:
     finally:
         _count_before_limit = 0
         _blas_limit.release()
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Keep this thread's kernels to itself, because other threads are at work beside it."""
+    before = getattr(_this_thread, "alone", False)
+    _this_thread.alone = True
+    try:
+        yield
+    finally:
+        _this_thread.alone = before
 
 
 class _Pool(ThreadPoolExecutor):
@@ -112,7 +124,8 @@ def run(
     combine: Callable[[Result], object] = lambda result: None,
 ) -> None:
     """Do the tasks in parallel, and hand their results to `combine` in order."""
-    helpers = min(len(tasks), thread_count()) - 1 if len(tasks) > 1 else 0
+    shared = len(tasks) > 1 and not getattr(_this_thread, "alone", False)
+    helpers = min(len(tasks), thread_count()) - 1 if shared else 0
     if not helpers:
         for task in tasks:
             combine(work(task))
@@ -127,6 +140,7 @@ def run(
         with taking:
             return waiting.pop() if waiting else None
 
+    @alone()
     def drain() -> None:
         nonlocal combined
         try:

@@ -1,19 +1,21 @@
 """The centred, weighted, scaled data matrix that every solver works on, and its summaries."""
 
-from typing import Any
-
-from scipy.sparse import issparse
-
-from ..linalg import Array
 from .base import Design, OutOfRange
 from .dense import DenseDesign
-from .inputs import Matrix
-from .moments import Moments
+from .moments import Mean, Moments
+from .samples import Samples
 from .sparse import SparseDesign
+from .storage import make_design
+from .summary import Summary
 
-__all__ = ["DenseDesign", "Design", "Moments", "OutOfRange", "SparseDesign", "make_design"]
-
-
-def make_design(X: Matrix, weights: Array | None = None, **options: Any) -> Design:
-    """The Design of a matrix that `inputs.as_matrix` has accepted; `options` are `Design`'s."""
-    return (SparseDesign if issparse(X) else DenseDesign)(X, weights, **options)
+__all__ = [
+    "DenseDesign",
+    "Design",
+    "Mean",
+    "Moments",
+    "OutOfRange",
+    "Samples",
+    "SparseDesign",
+    "Summary",
+    "make_design",
+]

@@ -7,7 +7,8 @@ import numpy as np
 from ..linalg import Array
 from . import passes
 from .inputs import FLOAT32, Matrix, largest_entry
-from .sparse import Compressed
+from .moments import Mean
+from .sparse import Compressed, SparseDesign
 
 
 def affine_map(
@@ -37,4 +38,20 @@ def affine_map(
         out, finite = out.astype(dtype, copy=False), bool(np.isfinite(sums).all())
     if not finite:
         largest_entry(X, "X")
+    return out
+
+
+def centred_product(
+    X: Matrix,
+    vectors: Array,
+    mean: Mean | None = None,
+    deviations: Array | float = np.inf,
+    single: bool = False,
+) -> Array:
+    """(X - mean) @ vectors in float64, for finite rows about `deviations` from the mean."""
+    if not isinstance(X, np.ndarray):
+        assert mean is not None
+        return SparseDesign(X, in_range=True).about(mean, deviations).matmat(vectors)
+    out = np.empty((len(X), vectors.shape[1]))
+    passes.multiply(passes.Operand(X, *(mean or ())), vectors, out, single=single)
     return out

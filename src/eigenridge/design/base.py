@@ -4,20 +4,29 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from math import frexp, ldexp
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..linalg import EPS, Array
 from . import passes
-from .inputs import Matrix, largest_entry, result_dtype
-from .moments import Mean, Moments
+from .census import Census
+from .inputs import Matrix, as_matrix, largest_entry, result_dtype
+from .moments import Centre, Mean, Moments, standard_units
 
 NO_TARGETS = Mean(np.empty(0), np.empty(0))
 
 
 class OutOfRange(ArithmeticError):
     """Squares of the data overflow or underflow; `Design.normalised` is the remedy."""
+
+
+class Origin(NamedTuple):
+    """What a Design of a `Summary` cannot tell of the rows that it stands for."""
+
+    census: Census
+    mean: Array
+    units: Array
 
 
 class Design(ABC):
@@ -35,8 +44,10 @@ class Design(ABC):
         centre: bool = False,
         name: str = "X",
         in_range: bool = False,
+        origin: Origin | None = None,
     ) -> None:
         self.X = X
+        self.origin = origin
         self.name = name
         self.dtype = result_dtype(X)
         self.shape: tuple[int, int] = X.shape
@@ -102,9 +113,10 @@ class Design(ABC):
 
     def moments(self, targets: "Design | None" = None, single: bool = False) -> Moments:
         gram, cross = self._products(targets, single)
-        if targets is None:
-            return Moments(self.total_weight, self.mean, NO_TARGETS, gram, cross, np.empty(0))
-        return Moments(self.total_weight, self.mean, targets.mean, gram, cross, targets.squares)
+        y_mean, y_squares = (
+            (targets.mean, targets.squares) if targets else (NO_TARGETS, np.empty(0))
+        )
+        return Moments(Centre(self.total_weight, self.mean, y_mean), gram, cross, y_squares)
 
     def measure(self) -> None:
         """Find the mean and the column norms, unless an earlier pass has."""
@@ -130,6 +142,29 @@ class Design(ABC):
         return self._mean
 
     @property
+    def census(self) -> Census:
+        return self.origin.census if self.origin else Census.of(self.X.shape[0], self.weights)
+
+    @property
+    def level(self) -> Array:
+        """The mean of the user's rows, which a `Summary` has subtracted already."""
+        return self.origin.mean if self.origin else self.mean.high
+
+    def deviations(self) -> Array:
+        """The standard deviation of each column of a centred Design."""
+        return np.sqrt(self.squares / self.total_weight)
+
+    def units(self) -> Array:
+        """What standardising divides each column by, whether or not it is centred."""
+        if self.origin:
+            return self.origin.units
+        self.measure()
+        centred = self
+        if not self.centred:
+            centred = type(self)(self.X, self.weights, centre=True, in_range=True)
+        return standard_units(centred.deviations(), centred.mean.high, self.dtype)
+
+    @property
     def T(self) -> Self:
         self.measure()
         other = copy.copy(self)
@@ -148,6 +183,11 @@ class Design(ABC):
             other._squares = self._squares * factors * factors
         return other
 
+    def with_scale_applied(self) -> Self:
+        """The same Z from a copy of X whose columns are scaled."""
+        X = self.X * self.scale
+        return type(self)(as_matrix(X), self.weights, centre=self.centred, in_range=True)
+
     def reweighted(self, weights: Array) -> Self:
         """The Design of the same X with other weights, and so another mean."""
         return type(self)(self.X, weights, centre=self.centred, name=self.name, in_range=True)
@@ -159,10 +199,13 @@ class Design(ABC):
         other.weights = other.root_weights = None
         return other
 
-    def about(self, point: Array) -> Self:
-        """This Design with `point` in place of the mean; only its `rows` may be used."""
+    def about(self, point: Mean, deviations: Array | float = np.inf) -> Self:
+        """This uncentred Design less a point that rows lie around, by about `deviations`.
+
+        It has no `squares`.
+        """
         other = copy.copy(self)
-        other._mean, other._squares = Mean(point, np.zeros(len(point))), np.empty(0)
+        other._mean, other._squares = point, np.zeros(len(point.high))
         other.centred = True
         return other
 
@@ -178,6 +221,9 @@ class Design(ABC):
         X = self.X.astype(np.float64) * factor
         other = type(self)(X, self.weights, centre=self.centred, name=self.name, in_range=True)
         other.dtype = self.dtype
+        if self.origin:
+            census, mean, units = self.origin
+            other.origin = Origin(census, mean * factor, units * factor)
         return other, factor
 
     def in_range(self, limit: float = 1e300) -> tuple[Self, float]:
@@ -191,14 +237,20 @@ class Design(ABC):
     def offsets(self) -> Array:
         """The norm of each feature's mean, as far as errors relative to it survive centring."""
         # A row that outweighs the rest takes its own error into the mean.
-        heaviest = 1 if self.weights is None else self.weights.max()
-        norms = np.abs(self.mean.high) * np.sqrt(self.total_weight - heaviest)
+        census = self.census
+        norms = np.abs(self.level) * np.sqrt(census.weight - census.heaviest)
         return norms if self.scale is None else norms * self.scale
 
     @property
     def rank_tolerance(self) -> float:
         """The relative size of the rounding errors that a factorisation leaves in a column."""
-        return EPS * (16 + 2 * float(np.sqrt(max(self.shape))))
+        size = max(*self.shape, self.origin.census.rows if self.origin else 0)
+        return EPS * (16 + 2 * float(np.sqrt(size)))
+
+    def column_noise(self) -> Array:
+        """How little of a column may be left, once others are taken out, for it to repeat them."""
+        # The second term is X's own rounding: kelvins repeat degrees Celsius only that well.
+        return self.rank_tolerance * np.sqrt(self.squares) + EPS * self.offsets()
 
     def rows(self, part: slice = slice(None), out: Array | None = None) -> Array:
         """Some rows of Z, formed in float64."""

@@ -71,6 +71,17 @@ def as_matrix(X: Any, name: str = "X", *, allow_empty: bool = False) -> Matrix:
         ) from error
 
 
+def as_rows(X: Matrix) -> Matrix:
+    """The matrix in a form whose rows can be taken cheaply."""
+    return X.tocsr() if sparse.issparse(X) else X
+
+
+def column_names(X: Any) -> Array | None:
+    """The names of a data frame's columns, if all are strings."""
+    names = list(getattr(X, "columns", ()))
+    return np.array(names, object) if names and all(isinstance(n, str) for n in names) else None
+
+
 def compressed_rows(X: Matrix) -> "_kernels.sparse.Rows":
     """The checked rows of a CSR matrix, or the columns of a CSC one."""
     major, minor = X.shape if X.format == "csr" else X.shape[::-1]
@@ -120,6 +131,10 @@ def as_targets(y: Any, n_rows: int) -> Array:
         raise ValueError(f"y has shape {targets.shape}; pass a vector, or a column per target.")
     check_length(targets, n_rows, "y")
     return targets
+
+
+def as_columns(y: Array) -> Array:
+    return y[:, None] if y.ndim == 1 else y
 
 
 def check_present(y: Any) -> None:

@@ -13,6 +13,7 @@ from ..linalg import Array, column_dots
 from . import passes
 from .base import ATTEMPTS, Design
 from .inputs import Matrix, compressed_rows
+from .moments import Mean
 
 
 class Compressed:
@@ -123,6 +124,12 @@ class SparseDesign(Design):
         other._raw = other._forms = self._raw
         return other
 
+    def about(self, point: Mean, deviations: Array | float = np.inf) -> Self:
+        other = super().about(point)
+        other._subtract(point.high * (np.abs(point.high) > 3 * deviations))
+        other._implicit_mean = (point.high - other._subtracted) + point.low
+        return other
+
     def stored_rows(self) -> tuple[Matrix, Array]:
         return self._factors()[0].csr, self._subtracted
 
@@ -191,20 +198,20 @@ class SparseDesign(Design):
 
     def _measure(self) -> None:
         for final in ATTEMPTS:
-            self._subtracted = self._mean.high
-            if self._subtracted.any():
-                shifted = self._shifted(self._subtracted)
-                self._forms = (Compressed(shifted), Compressed(shifted.T))
+            self._subtract(self._mean.high)
             if self._accept(self._column_sums(), final)[1]:
                 break
         self._implicit_mean = (self._mean.high - self._subtracted) + self._mean.low
 
-    def _shifted(self, shift: Array) -> Matrix:
-        """X - shift, which fills in only the columns that are shifted."""
+    def _subtract(self, shift: Array) -> None:
+        """Work on X - shift, which fills in only the columns that are shifted."""
+        self._subtracted = shift
         n, columns = self.X.shape[0], np.flatnonzero(shift)
-        starts = np.arange(n + 1) * len(columns)
-        offsets = (np.tile(shift[columns], n), np.tile(columns, n), starts)
-        return self.X - sparse.csr_array(offsets, shape=self.X.shape)
+        if len(columns):
+            starts = np.arange(n + 1) * len(columns)
+            offsets = (np.tile(shift[columns], n), np.tile(columns, n), starts)
+            shifted = self.X - sparse.csr_array(offsets, shape=self.X.shape)
+            self._forms = (Compressed(shifted), Compressed(shifted.T))
 
     def _column_sums(self) -> Array:
         M, p = self._forms[0], self.X.shape[1]

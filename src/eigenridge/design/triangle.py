@@ -1,10 +1,10 @@
-"""Householder QR of a Design, a panel at a time."""
+"""The triangular factor of a Design, by Householder QR a panel at a time or by Cholesky."""
 
 import numpy as np
 
 from .._kernels import threads
-from .._kernels.factor import absorb_rows
-from ..linalg import Array, blas_for
+from .._kernels.factor import absorb_rows, cholesky
+from ..linalg import Array, blas_for, solve_upper
 from .base import Design
 
 
@@ -43,6 +43,19 @@ def triangle(design: Design, targets: Design | None = None) -> tuple[Array, Arra
         with threads.serial_blas():
             threads.run(work, threads.split(n, n * per_row, p * per_row / 6), combine)
     return tops[0][:, :p], tops[0][:, p:]
+
+
+def triangle_from_gram(
+    design: Design, targets: Design | None, most_condition: float
+) -> tuple[Array, Array] | None:
+    """The same from the Gram matrix, which is quicker; None if that is too ill-conditioned."""
+    moments = design.moments(targets)
+    with blas_for(len(moments.gram) ** 3 / 3):
+        lower, norms, condition = cholesky(moments.gram, 0)
+    if condition > most_condition:
+        return None
+    projected = solve_upper(lower.T, moments.cross / norms[:, None], transposed=True)
+    return lower.T * moments.norms, projected
 
 
 def with_penalty(upper: Array, projected: Array, alpha: float) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from ..design.inputs import Matrix, as_matrix, largest_entry
 
 # The version of what a pickled estimator holds. To change a fitted attribute, raise it, convert
 # the older state in `__setstate__`, and add a fixture to tests/stored.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Estimator(BaseEstimator):
@@ -71,4 +71,6 @@ class Estimator(BaseEstimator):
                 f"This {type(self).__name__} was stored in format {version}, and this release of "
                 f"eigenridge reads formats up to {FORMAT_VERSION}. Upgrade eigenridge."
             )
+        if version < FORMAT_VERSION:  # Parameters added since then change nothing by default.
+            state = vars(type(self)()) | state
         super().__setstate__(state)

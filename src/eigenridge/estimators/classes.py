@@ -75,6 +75,11 @@ def _class_weights(class_weight: Any, classes: Array, totals: Array) -> Array:
     return weights
 
 
+def decide(classes: Array, multilabel: bool, scores: Array) -> Array:
+    """The class of each row, or a matrix of zeros and ones if there are several labels."""
+    return (scores > 0).astype(int) if multilabel else best_classes(classes, scores)
+
+
 def best_classes(classes: Array, scores: Array) -> Array:
     """The class with the highest score; a single score per row is that of the second class."""
     if scores.ndim == 1:

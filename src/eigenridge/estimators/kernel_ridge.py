@@ -10,12 +10,15 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import Tags
 
+from ..design import Samples
 from ..design.affine import affine_map
 from ..design.inputs import (
     FLOAT32,
     FLOAT64,
     Matrix,
     as_alphas,
+    as_columns,
+    as_rows,
     as_targets,
     as_weights,
     check_flag,
@@ -39,6 +42,7 @@ class KernelModel(MultiOutputMixin, RegressorMixin, Estimator):
     degree: float
     coef0: float
     kernel_params: dict[str, Any] | None
+    fit_intercept: bool
     dual_coef_: Array
     intercept_: Any
     X_fit_: Matrix
@@ -54,7 +58,7 @@ class KernelModel(MultiOutputMixin, RegressorMixin, Estimator):
         check_number(self.coef0, "coef0", -np.inf)
         largest_entry(X, "X")
         shape = X.shape[0], training.shape[0]
-        X, training = (A.tocsr() if issparse(A) else A for A in (X, training))
+        X, training = as_rows(X), as_rows(training)
         if kernel == "precomputed" and X.shape != shape:
             raise ValueError(f"X has shape {X.shape}, but a precomputed kernel must be {shape}.")
         named = {"degree": self.degree, "coef0": self.coef0, "filter_params": True}
@@ -74,7 +78,17 @@ class KernelModel(MultiOutputMixin, RegressorMixin, Estimator):
 
         return KernelMatrix(shape, block, threaded=not callable(kernel))
 
-    def _publish(self, given: Any, X: Matrix, y: Array, dual: Array, intercept: Array) -> None:
+    def _solve(
+        self, kernel: KernelMatrix, samples: Samples, alphas: Array
+    ) -> tuple[Array, Array, Array | None]:
+        problem = samples.y, alphas, samples.weights, self.fit_intercept
+        if self.kernel == "linear" and alphas.all():
+            return fit_linear_kernel(samples.X, *problem)
+        return *fit_kernel_ridge(kernel, *problem), None
+
+    def _publish(
+        self, given: Any, X: Matrix, y: Array, dual: Array, intercept: Array, coef: Array | None
+    ) -> None:
         self._record_columns(given, X)
         # A copy, so that the model does not change with the caller's array. Of a precomputed
         # kernel only the number of rows is needed.
@@ -82,7 +96,7 @@ class KernelModel(MultiOutputMixin, RegressorMixin, Estimator):
         self.dual_coef_, self.intercept_ = (
             (dual[:, 0], intercept[0]) if y.ndim == 1 else (dual, intercept)
         )
-        self._single = X.dtype == y.dtype == FLOAT32
+        self._coef, self._single = coef, X.dtype == y.dtype == FLOAT32
 
     def predict(self, X: Any) -> Array:
         """Predicted targets. The kernel is evaluated in blocks, never whole."""
@@ -166,14 +180,10 @@ class KernelRidge(KernelModel):
         matrix = self._read(X)
         targets = as_targets(y, matrix.shape[0])
         largest_entry(targets, "y")
-        columns = targets.reshape(len(targets), -1)
-        kernel, coef = self._kernel_matrix(matrix, matrix), None
-        alphas = as_alphas(self.alpha, columns.shape[1])
-        problem = columns, alphas, as_weights(sample_weight, len(targets)), self.fit_intercept
-        if self.kernel == "linear" and alphas.all():
-            dual, intercept, coef = fit_linear_kernel(matrix, *problem)
-        else:
-            dual, intercept = fit_kernel_ridge(kernel, *problem)
-        self._publish(X, matrix, targets, dual, intercept)
-        self._coef = coef
+        samples = Samples(matrix, as_columns(targets), as_weights(sample_weight, len(targets)))
+        kernel, alphas = (
+            self._kernel_matrix(matrix, matrix),
+            as_alphas(self.alpha, samples.y.shape[1]),
+        )
+        self._publish(X, matrix, targets, *self._solve(kernel, samples, alphas))
         return self

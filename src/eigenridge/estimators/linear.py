@@ -8,6 +8,7 @@ from scipy.sparse import issparse
 from ..design.affine import affine_map
 from ..design.inputs import FLOAT32, FLOAT64
 from ..linalg import Array
+from ..ridge.problem import Solution
 from .base import Estimator
 
 
@@ -16,6 +17,10 @@ class LinearModel(Estimator):
     intercept_: Any
     # Float32 predictions would round away the digits of a float64 target such as a timestamp.
     _double_targets = False
+
+    def _publish_solution(self, solution: Solution, y_ndim: int, fit_intercept: bool) -> None:
+        self.coef_, intercept = solution.published(y_ndim)
+        self.intercept_ = intercept if fit_intercept else 0.0
 
     def _dense_coef(self) -> Array:
         coef: Any = self.coef_

@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from ..design.inputs import FLOAT32, Matrix, as_targets, as_weights, check_flag
+from ..design import Samples
+from ..design.inputs import FLOAT32, Matrix, as_columns, as_targets, as_weights, check_flag
 from ..linalg import Array
 from ..ridge.dispatch import Options
 from ..ridge.model import fit_ridge
+from ..ridge.penalty import Penalty
 from .linear import LinearModel
 from .signed import SignedClassifier, signed_targets
 
@@ -23,18 +25,27 @@ class _RidgeModel(LinearModel):
     positive: bool
     random_state: Any
     verbose: int
+    standardize: bool
+    penalty_factor: ArrayLike | None
 
     def _fit(
         self, given: Any, X: Matrix, y: Array, weights: Array | None, start: Array | None = None
     ) -> None:
         check_flag(self.fit_intercept, "fit_intercept")
         options = Options(
-            self.solver, self.positive, self.tol, self.max_iter, self.random_state, self.verbose
+            self.solver,
+            self.positive,
+            self.tol,
+            self.max_iter,
+            self.random_state,
+            self.verbose,
+            Penalty.checked(self.standardize, self.penalty_factor, X.shape[1]),
         )
-        solution = fit_ridge(X, y, self.alpha, weights, self.fit_intercept, options, start)
+        solution = fit_ridge(
+            Samples(X, as_columns(y), weights), self.alpha, self.fit_intercept, options, start
+        )
         self._record_columns(given, X)
-        self.coef_, intercept = solution.published(y)
-        self.intercept_ = intercept if self.fit_intercept else 0.0
+        self._publish_solution(solution, y.ndim, self.fit_intercept)
         self.n_iter_ = solution.n_iter
         if self.n_iter_ is None and self.solver == "auto":
             # The data picks the solver, so the count is there whichever it is.
@@ -110,6 +121,8 @@ class Ridge(MultiOutputMixin, RegressorMixin, _RidgeModel):
         random_state: Any = None,
         warm_start: bool = False,
         verbose: int = 0,
+        standardize: bool = False,
+        penalty_factor: ArrayLike | None = None,
     ) -> None:
         self.alpha = alpha
         self.fit_intercept = fit_intercept
@@ -121,6 +134,8 @@ class Ridge(MultiOutputMixin, RegressorMixin, _RidgeModel):
         self.random_state = random_state
         self.warm_start = warm_start
         self.verbose = verbose
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to the rows of X, which is read in place and never changed."""
@@ -176,6 +191,8 @@ class RidgeClassifier(SignedClassifier, _RidgeModel):
         positive: bool = False,
         random_state: Any = None,
         verbose: int = 0,
+        standardize: bool = False,
+        penalty_factor: ArrayLike | None = None,
     ) -> None:
         self.alpha = alpha
         self.fit_intercept = fit_intercept
@@ -187,6 +204,8 @@ class RidgeClassifier(SignedClassifier, _RidgeModel):
         self.positive = positive
         self.random_state = random_state
         self.verbose = verbose
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to class labels, or to a matrix of zeros and ones with a column per label."""

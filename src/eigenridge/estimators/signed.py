@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 
 from ..design.inputs import as_numbers, check_length
 from ..linalg import Array
-from .classes import best_classes, encode_labels, indicators, row_weights
+from .classes import decide, encode_labels, indicators, row_weights
 from .linear import LinearModel
 
 
@@ -18,6 +18,20 @@ class Signed(NamedTuple):
     weights: Array | None
     classes: Array
     multilabel: bool
+
+    def labels(self) -> Array:
+        targets = self.targets[:, 0] if self.targets.shape[1] == 1 else self.targets
+        return decide(self.classes, self.multilabel, targets)
+
+
+def accuracies(signed: Signed, rows: Array, scores: Array) -> Array:
+    """The weighted accuracy on these rows of each model; `scores` is (rows, models, targets)."""
+    present = signed.targets[rows, None] > 0
+    if signed.multilabel or scores.shape[2] == 1:
+        right = ((scores > 0) == present).all(axis=2)
+    else:
+        right = scores.argmax(axis=2) == present.argmax(axis=2)
+    return np.average(right, 0, None if signed.weights is None else signed.weights[rows])
 
 
 def signed_targets(y: Any, n_rows: int, class_weight: Any, sample_weight: Any) -> Signed:
@@ -53,7 +67,7 @@ class SignedClassifier(ClassifierMixin, LinearModel):
     def predict(self, X: Any) -> Array:
         """The class of each row, or a matrix of zeros and ones if there are several labels."""
         scores = self._scores(X)
-        return (scores > 0).astype(int) if self._multilabel else best_classes(self.classes_, scores)
+        return decide(self.classes_, self._multilabel, scores)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

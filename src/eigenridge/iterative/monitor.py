@@ -64,17 +64,16 @@ class Monitor:
         # Users filter on scikit-learn's class, so it is the one import of it below the estimators.
         from sklearn.exceptions import ConvergenceWarning
 
-        warnings.warn(
+        warn_user(
             f"Solver {self.name!r} stopped after {self.n_iter.max()} iterations with an estimated "
             f"relative error of {self.errors.max():.1e}, above tol={self.tol:g}. {remedy}",
             ConvergenceWarning,
-            stacklevel=_first_frame_outside(),
         )
 
 
-def _first_frame_outside() -> int:
-    """The stack level, as seen from the caller, of the code that called this package."""
-    package, frame, level = str(Path(__file__).parents[1]), inspect.currentframe(), 0
+def warn_user(message: str, category: type[Warning]) -> None:
+    """Warn at the line that called this package."""
+    package, frame, level = str(Path(__file__).parents[1]), inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
-    return level
+    warnings.warn(message, category, stacklevel=level)

@@ -1,6 +1,6 @@
 """The linear kernel, which is ridge regression and is better solved as that."""
 
-from ..design import make_design
+from ..design import Samples, make_design
 from ..design.inputs import FLOAT64, Matrix
 from ..linalg import Array
 from ..ridge.dispatch import Options
@@ -15,7 +15,7 @@ def fit_linear_kernel(
     XXᵀ would round away small columns beside a large one or an offset. Needs positive alphas.
     """
     X = X.astype(FLOAT64, copy=False)
-    solution = fit_ridge(X, y, alphas, weights, fit_intercept, Options("cholesky"))
+    solution = fit_ridge(Samples(X, y, weights), alphas, fit_intercept, Options("cholesky"))
     design, targets = (make_design(A, weights, centre=fit_intercept, in_range=True) for A in (X, y))
     dual = (targets.rows() - design.matmat(solution.coef)) / alphas
     if design.root_weights is not None:

@@ -4,14 +4,13 @@ The array's upper triangle holds K. Its lower triangle has room for a float32 Ch
 which takes half the time of a float64 one and, with refinement against K, loses nothing.
 """
 
-import warnings
-
 import numpy as np
 from scipy import linalg
 from scipy.linalg.blas import dsyr2
 
 from .._kernels.factor import cholesky, factor_below, solve_below
 from ..design import DenseDesign
+from ..iterative.monitor import warn_user
 from ..linalg import EPS, Array, blas_for, product, require_memory, symmetric_product
 from ..ridge.factors import Triangular
 from .blocks import KernelMatrix
@@ -97,18 +96,21 @@ def _by_float32_factor(matrix: Array, alpha: float, y: Array) -> Array | None:
     return None
 
 
+def eigenvalue_noise(order: int, largest: float) -> float:
+    return 8 * EPS * float(np.sqrt(order)) * largest
+
+
 def _by_eigenvectors(matrix: Array, alphas: Array, y: Array) -> Array:
     """The least-squares solution of least norm, for any symmetric matrix."""
     with blas_for(4 * len(matrix) ** 3):
         values, vectors = linalg.eigh(matrix.T, overwrite_a=True, check_finite=False)
     shifted = values[:, None] + alphas
-    noise = 8 * EPS * np.sqrt(len(values)) * np.abs(values).max()
+    noise = eigenvalue_noise(len(values), np.abs(values).max())
     if ((alphas > 0) & (alphas < noise)).any() and (np.abs(shifted) <= noise).any():
-        warnings.warn(
+        warn_user(
             f"alpha is below the kernel matrix's rounding errors ({noise:.1e}), so its smallest "
             "directions are left out. Raise alpha, or standardise X.",
             linalg.LinAlgWarning,
-            stacklevel=4,
         )
     inverse = np.divide(1, shifted, out=np.zeros(shifted.shape), where=np.abs(shifted) > noise)
     return product(vectors, inverse * product(vectors.T, y))

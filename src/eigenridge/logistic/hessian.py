@@ -56,8 +56,8 @@ def _reweighted(design: Design, weights: Array) -> Design:
 def _block(design: Design, weights: Array) -> Array:
     """Σ weights_i z_i z_iᵀ, for z_i the centred row followed by a one."""
     moments = _reweighted(design, weights).moments()
-    lever = np.append(moments.x_mean.minus(design.mean), design.centred)
-    block = np.outer(lever, lever * moments.weight)
+    lever = np.append(moments.centre.x_mean.minus(design.mean), design.centred)
+    block = np.outer(lever, lever * moments.centre.weight)
     block[:-1, :-1] += moments.gram
     return block
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from ..design import Design
 from ..iterative.cg import ratio
-from ..linalg import EPS, Array, column_norms
+from ..linalg import EPS, Array, column_dots, column_norms
 from .problem import Problem
 
 
@@ -14,6 +15,11 @@ def is_unpenalised(problem: Problem) -> bool:
     """
     smallest = problem.design.smallest_square
     return bool(smallest < np.inf and problem.alphas.min() <= 1e-11 * smallest)
+
+
+def prefers_dual(design: Design, alpha: float) -> bool:
+    # The dual cannot scale columns, so it would round the small ones away beside a huge one.
+    return design.shape[0] < design.shape[1] and bool(design.squares.max() < 1e10 * alpha)
 
 
 def relative(error: Array, size: Array) -> Array:
@@ -38,3 +44,22 @@ class PrimalBound:
         # No bound exists, so allow for eigenvalues far below those seen, until rounding is reached.
         fallen = ratio(column_norms(gradient * self._scale), self._target_sizes)
         return np.where(fallen > 1e-14, 1e5 * fallen, EPS) * condition
+
+
+class DualBound:
+    """The error in Zᵀx is at most |residual| times the largest s / (s² + alpha) can be."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, alphas = problem, problem.alphas
+        self._gain = np.minimum(
+            0.5 / np.sqrt(alphas), np.sqrt(problem.design.squares.sum()) / alphas
+        )
+
+    def __call__(self, residual: Array, x: Array, condition: Array) -> Array:
+        problem = self._problem
+        energy = column_dots(x, problem.y) - column_dots(x, residual)
+        size = np.sqrt(np.maximum(energy - problem.alphas * column_dots(x, x), EPS * abs(energy)))
+        return np.maximum(relative(self._gain * column_norms(residual), size), EPS * condition)
+
+
+Bound = PrimalBound | DualBound

@@ -1,14 +1,12 @@
 """The `sparse_cg` solver: conjugate gradients on the normal equations, primal or dual."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ..iterative.cg import Apply, ConjugateGradients
 from ..iterative.monitor import Monitor
-from ..linalg import EPS, Array, column_dots, column_norms
+from ..linalg import Array
 from . import preconditioners
-from .bounds import PrimalBound, is_unpenalised, relative
+from .bounds import DualBound, PrimalBound, is_unpenalised, prefers_dual
 from .problem import Problem
 
 
@@ -18,26 +16,15 @@ def solve_cg(
     """Iterate until the monitor stops it, or until it seems set to outspend `budget` cycles."""
     design, alphas = problem.design, problem.alphas
     unpenalised = is_unpenalised(problem)
-    # The dual cannot scale columns, so it would round the small ones away beside a huge one.
-    dual = (
-        design.shape[0] < design.shape[1]
-        and start is None
-        and design.squares.max() < 1e10 * alphas.min()
-    )
-    A = design.T if dual else design
-    estimate: Callable[[ConjugateGradients], Array]
+    dual = start is None and prefers_dual(design, alphas.min())
+    A, bound = (design.T, DualBound(problem)) if dual else (design, PrimalBound(problem))
     if dual:
         x, residual = np.zeros(problem.y.shape), problem.y.copy()
         precondition: Apply = np.copy
-        estimate = _DualBound(problem)
     else:
         x = np.zeros((design.shape[1], len(alphas))) if start is None else start.copy()
         residual = np.array(design.rmatmat(problem.y) if start is None else problem.descent(x))
         precondition = np.copy if unpenalised else preconditioners.jacobi(design, alphas)
-        bound = PrimalBound(problem)
-
-        def estimate(state: ConjugateGradients) -> Array:
-            return bound(state.residual, state.x, state.condition)
 
     def apply(vectors: Array) -> Array:
         image = A.normal(vectors)
@@ -49,7 +36,7 @@ def solve_cg(
         passes = cycles / A.pass_cost(len(alphas))
         while True:
             state.step(monitor.active)
-            if not monitor.record(estimate(state)):
+            if not monitor.record(bound(state.residual, state.x, state.condition)):
                 return
             history.append(monitor.errors.max())
             if _hopeless(history, monitor.tol, passes):
@@ -73,20 +60,3 @@ def _hopeless(errors: list[float], tol: float, passes: float) -> bool:
         return done > 2 * passes or not np.log(min(errors) / np.float64(tol)) < rate * (
             passes - done / 2
         )
-
-
-class _DualBound:
-    """The error in Zᵀx is at most |residual| times the largest s / (s² + alpha) can be."""
-
-    def __init__(self, problem: Problem) -> None:
-        self._problem, alphas = problem, problem.alphas
-        self._gain = np.minimum(
-            0.5 / np.sqrt(alphas), np.sqrt(problem.design.squares.sum()) / alphas
-        )
-
-    def __call__(self, state: ConjugateGradients) -> Array:
-        x, problem = state.x, self._problem
-        energy = column_dots(x, problem.y) - column_dots(x, state.residual)
-        size = np.sqrt(np.maximum(energy - problem.alphas * column_dots(x, x), EPS * abs(energy)))
-        bound = relative(self._gain * column_norms(state.residual), size)
-        return np.maximum(bound, EPS * state.condition)

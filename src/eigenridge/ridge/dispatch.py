@@ -1,6 +1,6 @@
 """Choosing and running a ridge solver."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -13,9 +13,11 @@ from .cg import solve_cg
 from .cholesky import solve_cholesky, uses_float32
 from .lsqr import solve_lsqr
 from .orthogonal import solve_orthogonal
+from .penalty import Penalty
 from .positive import solve_positive
 from .problem import Problem, Solution
 from .sag import solve_sag
+from .unpenalised import solve_with_free_columns
 
 SOLVERS = ("auto", "cholesky", "qr", "svd", "sparse_cg", "lsqr", "sag", "saga", "lbfgs")
 
@@ -30,6 +32,7 @@ class Options:
     max_iter: int | None = None
     random_state: Any = None
     verbose: int = 0
+    penalty: Penalty = field(default_factory=Penalty)
 
     def __post_init__(self) -> None:
         check_option(self.solver, "solver", SOLVERS)
@@ -65,6 +68,9 @@ def solve(problem: Problem, options: Options, start: Array | None = None) -> Sol
         solver = "auto" if solver == "lbfgs" else solver
         inner = replace(options, positive=False, solver=solver, tol=min(options.tol, 1e-9))
         return solve_positive(problem, partial(solve, options=inner))
+    if problem.free is not None:
+        inner = replace(options, tol=options.tol / 100)  # The solutions are then subtracted.
+        return solve_with_free_columns(problem, partial(solve, options=inner))
     if solver == "auto":
         return _solve_cheapest(problem, options, start)
     if solver == "cholesky":

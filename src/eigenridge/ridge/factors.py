@@ -51,9 +51,13 @@ class Spectral:
 
     def filter(self, coordinates: Array) -> Array:
         """The solution for right sides given in the basis of eigenvectors."""
-        shifted = self.values[:, None] + self.alphas
-        kept = np.divide(coordinates, shifted, out=np.zeros(shifted.shape), where=shifted > 0)
-        return product(self.vectors, kept)
+        return product(self.vectors, coordinates * ridge_gains(self.values, self.alphas))
+
+
+def ridge_gains(values: Array, alphas: Array) -> Array:
+    """The spectral filter 1 / (value + alpha), with a column per alpha."""
+    shifted = values[:, None] + alphas
+    return np.divide(1, shifted, out=np.zeros(shifted.shape), where=shifted != 0)
 
 
 def factor_gram(gram: Array, alphas: Array, one_alpha: bool) -> Factor:

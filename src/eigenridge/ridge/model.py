@@ -1,47 +1,75 @@
 """From validated input to a fitted linear model, whatever the range of the data."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..design import DenseDesign, OutOfRange, make_design
-from ..design.inputs import Matrix, as_alphas
+from ..design import Design, OutOfRange, Samples, Summary
+from ..design.inputs import as_alphas
 from ..linalg import Array
 from .dispatch import Options, solve
+from .penalty import Penalty
 from .problem import Problem, Solution, intercept_for
 
 
+class Units(NamedTuple):
+    """The powers of two by which the user's X, y and alphas have been multiplied."""
+
+    x: float = 1
+    y: float = 1
+    root_alpha: float = 1
+
+    def alphas(self, alphas: Array) -> Array:
+        return alphas * self.root_alpha * self.root_alpha
+
+
+def normalised(
+    design: Design, targets: Design, largest_alpha: float, penalty: Penalty
+) -> tuple[Design, Design, Units]:
+    """Copies for data on which `OutOfRange` was raised."""
+    # Tiny data beside an ordinary alpha is scaled up only until alpha reaches one.
+    limit = largest_alpha**-0.5 if largest_alpha and not penalty.standardize else 1e300
+    (design, x_unit), (targets, y_unit) = design.normalised(limit), targets.normalised()
+    return design, targets, Units(x_unit, y_unit, 1 if penalty.standardize else x_unit)
+
+
 def fit_ridge(
-    X: Matrix,
-    y: Array,
+    rows: Samples | Summary,
     alpha: Any,
-    weights: Array | None,
     fit_intercept: bool,
     options: Options,
     start: Array | None = None,
 ) -> Solution:
     """Coefficients in X's precision, and the float64 intercept that goes with them."""
-    design = make_design(X, weights, centre=fit_intercept)
-    targets = DenseDesign(y.reshape(len(y), -1), weights, centre=fit_intercept, name="y")
-    problem = Problem(design, targets, as_alphas(alpha, targets.shape[1]))
-    if start is not None and start.shape != (X.shape[1], targets.shape[1]):
+    design, targets = rows.designs(fit_intercept)
+    alphas = as_alphas(alpha, targets.shape[1])
+    if start is not None and start.shape != (design.shape[1], targets.shape[1]):
         start = None
     try:
-        return _in_users_units(problem, solve(problem, options, start), 1, 1)
+        solution = _fit(Problem(design, targets, alphas), Units(), options, start)
     except OutOfRange:
-        # Tiny data beside an ordinary alpha is scaled up only until alpha reaches one.
-        largest = problem.alphas.max()
-        design, x_unit = design.normalised(largest**-0.5 if largest else 1e300)
-        targets, y_unit = targets.normalised()
-        problem = Problem(design, targets, problem.alphas * x_unit * x_unit)
-        return _in_users_units(problem, solve(problem, options), x_unit, y_unit)
+        design, targets, units = normalised(design, targets, alphas.max(), options.penalty)
+        solution = _fit(Problem(design, targets, units.alphas(alphas)), units, options, None)
+    if isinstance(rows, Summary) and fit_intercept:
+        means = rows.centre.x_mean, rows.centre.y_mean
+        return replace(solution, intercept=intercept_for(*means, solution.coef))
+    return solution
 
 
-def _in_users_units(problem: Problem, solution: Solution, x_unit: float, y_unit: float) -> Solution:
-    """The solution of a problem whose X and y are the user's times these units."""
-    coef = (solution.coef * (x_unit / y_unit)).astype(problem.design.dtype, copy=False)
+def _fit(problem: Problem, units: Units, options: Options, start: Array | None) -> Solution:
+    design, penalty = problem.design, options.penalty
+    if penalty.plain:
+        solution = solve(problem, options, start)
+        coef = solution.coef
+    else:
+        scale = penalty.scale(design.units())
+        scaled = replace(problem, design=design.scaled(scale), free=penalty.free)
+        solution = solve(scaled, options, None if start is None else start / scale[:, None])
+        coef = solution.coef * scale[:, None]
+    coef = (coef * (units.x / units.y)).astype(design.dtype, copy=False)
     intercept = solution.intercept
     if intercept is None:  # Taken from the rounded coefficients, it makes up for their rounding.
-        intercept = intercept_for(problem, coef * np.float64(y_unit / x_unit))
-    return replace(solution, coef=coef, intercept=intercept / y_unit)
+        rounded = coef * np.float64(units.y / units.x)
+        intercept = intercept_for(design.mean, problem.targets.mean, rounded)
+    return replace(solution, coef=coef, intercept=intercept / units.y)

@@ -27,8 +27,7 @@ def solve_orthogonal(problem: Problem, solver: str, try_dual: bool = True) -> So
     n, p = design.shape
     job, remedy = f"Solver {solver!r} on a {n} x {p} matrix", "Use solver='sparse_cg' or 'auto'."
     require_memory(8 * min(n, p) ** 2, job, remedy)
-    # The second term is the rounding of X itself: kelvins repeat degrees Celsius only that well.
-    noise = design.rank_tolerance * np.sqrt(design.squares) + EPS * design.offsets()
+    noise = design.column_noise()
     if not design.squares.any():
         return Solution(np.zeros((p, len(problem.alphas))), solver)
     if n >= p:

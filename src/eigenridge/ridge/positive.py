@@ -9,10 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._kernels.factor import cholesky
 from ..design import DenseDesign
-from ..design.triangle import triangle
-from ..linalg import EPS, Array, blas_for, column_dots, column_norms, solve_upper
+from ..design.triangle import triangle, triangle_from_gram
+from ..linalg import EPS, Array, column_dots, column_norms
 from .problem import Problem, Solution
 
 Solver = Callable[[Problem], Solution]
@@ -22,37 +21,27 @@ def solve_positive(problem: Problem, solve: Solver) -> Solution:
     """Minimise subject to coef >= 0, with `solve` for the unconstrained problems."""
     design, targets = problem.design, problem.targets
     if design.shape[0] >= 2 * design.shape[1]:
-        upper, projected = _compress(problem)
+        # A square least-squares problem has the same objective, up to a constant.
+        upper, projected = triangle_from_gram(design, targets, 1e3) or triangle(design, targets)
         design, targets = DenseDesign(upper, in_range=True), DenseDesign(projected)
     columns = []
     for j, alpha in enumerate(problem.alphas):
         target = DenseDesign(targets.X[:, [j]], targets.weights, centre=targets.centred)
         target, unit = target.normalised()
-        solution = _active_set(Problem(design, target, np.array([alpha])), solve)
+        solution = _active_set(Problem(design, target, np.array([alpha]), problem.free), solve)
         columns.append(replace(solution, coef=solution.coef / unit))
     return Solution(np.hstack([column.coef for column in columns]), columns[-1].solver)
 
 
-def _compress(problem: Problem) -> tuple[Array, Array]:
-    """A square least-squares problem with the same objective, up to a constant."""
-    moments = problem.design.moments(problem.targets)
-    with blas_for(len(moments.gram) ** 3 / 3):
-        lower, norms, condition = cholesky(moments.gram, 0)
-    if condition > 1e3:
-        return triangle(problem.design, problem.targets)
-    upper = lower.T * np.sqrt(moments.gram.diagonal())
-    return upper, solve_upper(lower.T, moments.cross / norms[:, None], transposed=True)
-
-
 def _active_set(problem: Problem, solve: Solver) -> Solution:
-    design, alpha = problem.design, problem.alphas[0]
+    design, alpha = problem.design, problem.penalties
     norms = np.sqrt(design.squares)[:, None]
     coef, solver = np.zeros((design.shape[1], 1)), "cholesky"
 
     def on_face(free: Array) -> Array:
         nonlocal solver
         face = design.scaled(free[:, 0].astype(np.float64))
-        solution = solve(Problem(face, problem.targets, problem.alphas))
+        solution = solve(replace(problem, design=face))
         solver = solution.solver
         return np.where(free, solution.coef, 0)
 
@@ -60,7 +49,7 @@ def _active_set(problem: Problem, solve: Solver) -> Solution:
         """How much lower the objective is at `end`, formed so that it does not cancel."""
         step, middle = end - start, (start + end) / 2
         fit = column_dots(design.matmat(step), problem.y - design.matmat(middle))
-        return 2 * float((fit - alpha * column_dots(step, middle))[0])
+        return 2 * float((fit - column_dots(alpha * step, middle))[0])
 
     visited = set()
     while True:

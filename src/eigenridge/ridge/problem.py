@@ -1,12 +1,12 @@
 """What every ridge solver is given, and what it returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..design import Design
+from ..design import Design, Mean
 from ..design.inputs import FLOAT32
 from ..linalg import Array
 
@@ -18,6 +18,7 @@ class Problem:
     design: Design
     targets: Design  # centred and weighted like the design
     alphas: Array
+    free: Array | None = None  # which columns have no penalty; only `dispatch.solve` heeds it
 
     @cached_property
     def y(self) -> Array:
@@ -32,9 +33,19 @@ class Problem:
         """Whether the coefficients will be rounded to float32."""
         return self.design.dtype == FLOAT32
 
+    @property
+    def penalties(self) -> Array:
+        """The alphas, in a shape that multiplies the coefficients."""
+        return self.alphas if self.free is None else ~self.free[:, None] * self.alphas
+
+    def with_alpha(self, alpha: float) -> "Problem":
+        other = replace(self, alphas=np.full(len(self.alphas), alpha))
+        vars(other)["y"] = self.y
+        return other
+
     def descent(self, coef: Array) -> Array:
         """Minus half the gradient of the objective."""
-        return -self.design.normal(coef, self.y) - self.alphas * coef
+        return -self.design.normal(coef, self.y) - self.penalties * coef
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -44,13 +55,13 @@ class Solution:
     intercept: Array | None = None  # if known better than `intercept_for` would give it
     n_iter: Array | None = None
 
-    def published(self, y: Array) -> tuple[Array, Any]:
-        """The coefficients and intercept in the shapes that scikit-learn gives for this y."""
+    def published(self, y_ndim: int) -> tuple[Array, Any]:
+        """The coefficients and intercept in the shapes that scikit-learn gives for such a y."""
         assert self.intercept is not None
         coef = self.coef[:, 0] if self.coef.shape[1] == 1 else self.coef.T
-        return np.ascontiguousarray(coef), self.intercept[0] if y.ndim == 1 else self.intercept
+        return np.ascontiguousarray(coef), self.intercept[0] if y_ndim == 1 else self.intercept
 
 
-def intercept_for(problem: Problem, coef: Array) -> Array:
+def intercept_for(x_mean: Mean, y_mean: Mean, coef: Array) -> Array:
     """The best intercept for these coefficients; zero if nothing is centred."""
-    return problem.targets.mean.high - np.einsum("i,ij", problem.design.mean.high, coef)
+    return y_mean.high - np.einsum("i,i...", x_mean.high, coef)

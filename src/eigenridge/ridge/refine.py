@@ -1,11 +1,12 @@
 """Iterative refinement: correcting a solution with residuals taken from the data itself."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from .. import _kernels
-from ..design.inputs import FLOAT64
+from ..design.inputs import FLOAT32, FLOAT64
 from ..linalg import EPS, Array
 from .factors import Factor
 from .problem import Problem, Solution
@@ -14,9 +15,13 @@ from .problem import Problem, Solution
 GRAM_NOISE = {False: EPS, True: 1e-7}
 
 
+def is_exact_enough(dtype: np.dtype[Any], error: float) -> bool:
+    """Whether this bound on the error is within what QR, in the data's precision, would leave."""
+    return error <= (3e-6 if dtype == FLOAT32 else 1e-13)
+
+
 def needs_refinement(problem: Problem, error: float) -> bool:
-    """Whether this bound on the error exceeds what QR, in the data's precision, would leave."""
-    return error > (3e-6 if problem.single else 1e-13)
+    return not is_exact_enough(problem.design.dtype, error)
 
 
 def _converge(
@@ -70,7 +75,8 @@ def refine_primal(
 
     coef, change = _converge(problem, coef, step, rate, goal=EPS**1.5)
     # The last step has digits that were rounded out of the coefficients.
-    return Solution(coef, solver, intercept - np.einsum("i,ij", design.mean.high, change))
+    mean = design.mean.high if design.scale is None else design.mean.high * design.scale
+    return Solution(coef, solver, intercept - np.einsum("i,ij", mean, change))
 
 
 def refine_dual(problem: Problem, factor: Factor, dual: Array, coef: Array, rate: float) -> Array:

@@ -4,7 +4,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ..design.inputs import as_matrix, as_targets, as_weights
+from ..design import Samples
+from ..design.inputs import as_columns, as_matrix, as_targets, as_weights
 from .dispatch import Options
 from .model import fit_ridge
 
@@ -61,7 +62,7 @@ def ridge_regression(
     X = as_matrix(X)
     targets = as_targets(y, X.shape[0])
     weights = as_weights(sample_weight, X.shape[0])
-    solution = fit_ridge(X, targets, alpha, weights, return_intercept, options)
-    coef, intercept = solution.published(targets)
+    solution = fit_ridge(Samples(X, as_columns(targets), weights), alpha, return_intercept, options)
+    coef, intercept = solution.published(targets.ndim)
     extras = [solution.n_iter] * return_n_iter + [intercept] * return_intercept
     return (coef, *extras) if extras else coef

@@ -31,6 +31,8 @@ def solve_sag(
     problem: Problem, monitor: Monitor, start: Array | None, saga: bool, rng: np.random.Generator
 ) -> Array:
     design, targets = problem.design, problem.targets
+    if design.scale is not None:  # The kernel reads rows as they are stored.
+        design = design.with_scale_applied()
     # Targets of unit size, so that one measure of error and one pace suit them all.
     sizes = np.sqrt(targets.squares / targets.total_weight)
     sizes[sizes == 0] = 1

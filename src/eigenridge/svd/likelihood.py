@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..design import make_design
+from ..design import Mean, make_design
 from ..design.affine import affine_map
 from ..design.inputs import FLOAT64, Matrix
 from ..design.norms import row_norms
@@ -61,7 +61,7 @@ class Gaussian:
 
     def _outside(self, X: Matrix, inside: Array) -> Array:
         """Squared distances from the subspace, by Pythagoras where that does not cancel."""
-        design = make_design(X).about(self.mean)
+        design = make_design(X).about(Mean.at(self.mean))
         if isinstance(X, np.ndarray):
             panels = (design.rows(part) for part in design.panels(1 << 15))
             whole = terms = np.concatenate([row_norms(rows, squared=True) for rows in panels])

@@ -67,7 +67,8 @@ def _check_count(n_components: Any, shape: tuple[int, int], solver: str) -> None
 
 def _fit(design: Design, unit: float, n_components: Any, options: Options) -> Components:
     """The components of a Design that is `unit` times the centred data."""
-    n, freedom = _sample_size(design)
+    census = design.census
+    n, freedom = round(census.repeats), census.freedom
     most = min(n, design.shape[1])
     if n_components is None or isinstance(n_components, str):
         every = max(1, min(most, design.shape[0]) - (options.solver == "arpack"))
@@ -93,7 +94,7 @@ def _fit(design: Design, unit: float, n_components: Any, options: Options) -> Co
     left_out = max(0, most - len(values))
     noise = np.sqrt(_discarded(design, found, total) / left_out) if left_out else 0.0
     return Components(
-        design.mean.high / unit,
+        design.level / unit,
         np.multiply(axes, row_signs(axes)[:, None], order="C"),
         values / unit,
         values / (unit * root_freedom),
@@ -103,19 +104,6 @@ def _fit(design: Design, unit: float, n_components: Any, options: Options) -> Co
         n,
         found.solver,
     )
-
-
-def _sample_size(design: Design) -> tuple[int, float]:
-    """How many rows the weights stand for, and the divisor that makes a variance unbiased.
-
-    Weights above one count as repeats, which gives n - 1. Weights below one say only how much a
-    row matters, which gives `numpy.cov`'s divisor for `aweights`.
-    """
-    weights, total = design.weights, design.total_weight
-    if weights is None:
-        return design.shape[0], max(design.shape[0] - 1, 1)
-    freedom = total - np.sum(weights / total * np.minimum(weights, 1))
-    return round(np.maximum(weights, weights > 0).sum()), freedom if freedom > 0 else total
 
 
 def _resolved(design: Design, values: Array, axes: Array) -> Array:

@@ -1,0 +1,93 @@
+"""Rows of X with their targets and weights, and work on them a block at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+from scipy.sparse import issparse
+
+from .._kernels import threads
+from ..linalg import Array
+from .base import Design
+from .dense import DenseDesign
+from .inputs import Matrix
+from .moments import Moments
+from .storage import make_design
+from .summary import Summary, summarise
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    X: Matrix  # dense or CSR, if blocks are to be taken
+    y: Array  # one column per target, and none for PCA
+    weights: Array | None = None
+    index: Array | slice | None = None  # where these rows are among all
+
+    def designs(self, centre: bool = True, in_range: bool = False) -> tuple[Design, Design]:
+        options = {"centre": centre, "in_range": in_range}
+        targets = DenseDesign(self.y, self.weights, name="y", **options)
+        return make_design(self.X, self.weights, **options), targets
+
+    def moments(self) -> Moments:
+        design, targets = self.designs(in_range=True)
+        return design.moments(targets)
+
+    def summary(self) -> Summary:
+        design, targets = self.designs()
+        return summarise(design, targets if self.y.shape[1] else None)
+
+    def take(self, rows: Array | slice) -> "Samples":
+        """The rows at these ascending positions; a view of dense X if they are consecutive."""
+        rows = as_run(rows)
+        whole = isinstance(rows, slice) and rows.stop - rows.start == len(self.y)
+        X = self.X if whole else self.X[rows]
+        return Samples(X, self.y[rows], None if self.weights is None else self.weights[rows], rows)
+
+    def without_features(self) -> "Samples":
+        return Samples(np.empty((len(self.y), 0)), self.y, self.weights)
+
+    def reweighted(self, weights: Array) -> "Samples":
+        """With these weights for its own; rows are dropped for a zero where that saves work."""
+        samples = replace(self, weights=weights)
+        return samples.take(np.flatnonzero(weights)) if issparse(self.X) else samples
+
+    def reduce(
+        self,
+        work: Callable[["Samples"], Result],
+        merge: Callable[[Result, Result], Result],
+        rows: Array | None = None,
+        height: int | None = None,
+    ) -> Result:
+        """Merge, in order, what `work` gives for blocks of the rows at these ascending positions.
+
+        Without a `height`, `work` needs no memory for each row, and only copies are kept short.
+        """
+        n, p = self.X.shape
+        run = slice(0, n) if rows is None else as_run(rows)
+        count = n if rows is None else len(rows)
+        if height is None:
+            view = isinstance(run, slice) and (count == n or isinstance(self.X, np.ndarray))
+            height = count if view else max(4 * p, (n << 19) // max(self.X.size, n))
+        pieces = -(-count // height)
+        cuts = [(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
+        total: list[Result] = []
+
+        def block(cut: tuple[int, int]) -> Result:
+            if isinstance(run, slice):
+                return work(self.take(slice(run.start + cut[0], run.start + cut[1])))
+            return work(self.take(run[slice(*cut)]))
+
+        threads.run(
+            block, cuts, lambda part: total.append(merge(total.pop(), part) if total else part)
+        )
+        return total[0]
+
+
+def as_run(rows: Array | slice) -> Array | slice:
+    """A slice in place of positions that are consecutive."""
+    if isinstance(rows, slice) or rows[-1] - rows[0] + 1 != len(rows) or (np.diff(rows) != 1).any():
+        return rows
+    return slice(int(rows[0]), int(rows[-1]) + 1)

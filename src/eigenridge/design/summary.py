@@ -1,0 +1,115 @@
+"""At most p rows that stand for any number: the form of `Moments` that squares nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, Self
+
+import numpy as np
+
+from .._kernels.factor import absorb_rows
+from ..linalg import Array, blas_for, require_memory
+from .base import Design, Origin, OutOfRange
+from .census import Census
+from .dense import DenseDesign
+from .moments import Centre, Mean, standard_units
+from .norms import row_norms
+from .triangle import triangle, triangle_from_gram
+
+# A batch's Gram matrix costs a quarter of its QR, and loses at most this factor in accuracy.
+BATCH_CONDITION = 1e4
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """`rows` is [R | C] with RᵀR = ZᵀZ and RᵀC = ZᵀY. Once it has p rows, R is triangular."""
+
+    centre: Centre
+    rows: Array
+    y_norms: Array
+    census: Census
+    dtype: np.dtype[Any]  # of the results
+
+    @property
+    def n_features(self) -> int:
+        return len(self.centre.x_mean.high)
+
+    @property
+    def norms(self) -> Array:
+        return row_norms(self.rows[:, : self.n_features].T)
+
+    def merge(self, *others: Self) -> Self:
+        """The summary of all the sets of rows."""
+        if not others:
+            return self
+        parts = (self, *others)
+        merged = self._plus(others, *Centre.pooled([part.centre for part in parts]))
+        census = reduce(Census.merge, (part.census for part in parts))
+        return replace(merged, census=census, dtype=np.result_type(*(p.dtype for p in parts)))
+
+    def uncentred(self) -> Self:
+        return self._plus((), *self.centre.at_origin())
+
+    def designs(self, centred: bool) -> tuple[DenseDesign, DenseDesign]:
+        """Stand-ins for the Designs of X and Y, which every solver takes."""
+        p, mean, weight = self.n_features, self.centre.x_mean.high, self.centre.weight
+        units = standard_units(self.norms / np.sqrt(weight), mean, self.dtype)
+        source = self if centred else self.uncentred()
+        rows = source.rows if len(source.rows) else np.zeros((1, source.rows.shape[1]))
+        design = DenseDesign(rows[:, :p], origin=Origin(self.census, mean * centred, units))
+        design.dtype = self.dtype
+        return design, DenseDesign(rows[:, p:], name="y")
+
+    def _plus(self, others: Sequence[Self], centre: Centre, x_rows: Array, y_rows: Array) -> Self:
+        p, parts = self.n_features, (self, *others)
+        triangles = [part.rows for part in parts if len(part.rows) == p]
+        loose = [part.rows for part in parts if len(part.rows) < p]
+        _require_room(sum(len(part.rows) + 1 for part in parts), p)
+        rows = np.vstack([*loose, np.hstack([x_rows, y_rows])])
+        if triangles or len(rows) >= p:
+            shape = p, rows.shape[1]
+            top = np.array(triangles[0], order="F") if triangles else np.zeros(shape, order="F")
+            with blas_for(2 * p * top.size * len(triangles[1:]) + 2 * p * rows.size, eager=True):
+                for other in triangles[1:]:
+                    absorb_rows(top, np.array(other, order="F"), triangular=True)
+                for first in range(0, len(rows), 512):  # Ctrl-C is seen between these.
+                    absorb_rows(top, np.asfortranarray(rows[first : first + 512]))
+            rows = top
+        y_norms = np.hypot.reduce([*(part.y_norms for part in parts), *np.abs(y_rows)])
+        return replace(self, centre=centre, rows=rows, y_norms=y_norms)
+
+
+def _require_room(n: int, p: int) -> None:
+    require_memory(
+        3 * min(n, p) * p,
+        f"An exact summary of {n} rows of {p} columns",
+        "Use fewer columns, or give all the rows to Ridge.fit or PCA.fit, which can iterate.",
+    )
+
+
+def summarise(design: Design, targets: Design | None = None) -> Summary:
+    """The Summary of centred Designs. ValueError if they are not finite."""
+    _require_room(*design.shape)
+    try:
+        return _summarise(design, 1, targets, 1)
+    except OutOfRange:
+        return _summarise(*design.normalised(), *(targets.normalised() if targets else (None, 1)))
+
+
+def _summarise(design: Design, x_unit: float, targets: Design | None, y_unit: float) -> Summary:
+    n, p = design.shape
+    if n < p:
+        x_rows, y_rows = design.rows(), targets.rows() if targets else np.empty((n, 0))
+        if n == 1:  # One row is its own mean.
+            x_rows, y_rows = x_rows[:0], y_rows[:0]
+    else:
+        cheap = triangle_from_gram(design, targets, BATCH_CONDITION) if n > 2 * p else None
+        x_rows, y_rows = cheap or triangle(design, targets)
+    y_mean, y_squares = (targets.mean, targets.squares) if targets else (Mean.at(np.empty(0)), [])
+    return Summary(
+        Centre(design.total_weight, design.mean.times(1 / x_unit), y_mean.times(1 / y_unit)),
+        np.hstack([x_rows / x_unit, y_rows / y_unit]),
+        np.sqrt(y_squares) / y_unit,
+        design.census,
+        design.dtype,
+    )

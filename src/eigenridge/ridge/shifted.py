@@ -1,0 +1,83 @@
+"""Conjugate gradients for many alphas in one Krylov space (Frommer and Maass, 1999).
+
+The residuals of systems that differ by a multiple of the identity are parallel, so the passes
+for the smallest alpha serve all. No preconditioner keeps that property.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._kernels import threads
+from ..iterative.cg import ratio
+from ..linalg import Array, column_dots
+from .bounds import Bound, DualBound, PrimalBound, prefers_dual
+from .problem import Problem
+
+# Past this many passes for each alpha that is left, a preconditioned solve for each is quicker.
+PASSES_PER_ALPHA = 300
+
+
+@dataclass(eq=False)
+class _Shifted:
+    """The iterate for one alpha, whose residual is `zeta` times that of the smallest."""
+
+    shift: float
+    bound: Bound
+    x: Array
+    direction: Array
+    zeta: Array
+    last_ratio: Array  # of zeta to its value a step before
+    converged: bool = False
+
+    def step(self, residual: Array, length: Array, turn: Array, last_length: Array) -> None:
+        self.direction *= turn * self.last_ratio**2
+        self.direction += residual * self.zeta
+        self.last_ratio = 1 / (
+            1 + length * (self.shift + ratio(turn * (1 - self.last_ratio), last_length))
+        )
+        self.x += self.direction * (length * self.last_ratio)
+        self.zeta = self.zeta * self.last_ratio
+
+
+def solve_shifted(problem: Problem, alphas: Array, tol: float) -> tuple[Array, Array]:
+    """Coefficients (features, alphas, targets), and which alphas reached `tol`."""
+    design, k, least = problem.design, problem.targets.shape[1], alphas.min()
+    dual = prefers_dual(design, least)
+    A = design.T if dual else design
+    residual = problem.y.copy() if dual else np.array(design.rmatmat(problem.y), order="C")
+    systems = [
+        _Shifted(
+            alpha - least,
+            (DualBound if dual else PrimalBound)(problem.with_alpha(alpha)),
+            *np.zeros((2, *residual.shape)),
+            *np.ones((2, k)),
+        )
+        for alpha in alphas
+    ]
+    direction, energy, length = np.zeros(residual.shape), np.zeros(k), np.zeros(k)
+    active, passes = systems, 0
+    while active and passes < PASSES_PER_ALPHA * len(active):
+        previous, energy, last_length = energy, column_dots(residual, residual), length
+        turn = ratio(energy, previous)
+        direction *= turn
+        direction += residual
+        image = A.normal(direction)
+        image += least * direction
+        length = ratio(energy, column_dots(direction, image))
+        image *= length
+        passes += 1
+
+        def advance(system: _Shifted) -> None:
+            system.step(residual, length, turn, last_length)  # noqa: B023
+            if passes % 4 == 0:  # noqa: B023
+                left = (residual - image) * system.zeta  # noqa: B023
+                system.converged = bool((system.bound(left, system.x, np.ones(k)) <= tol).all())
+
+        threads.run(advance, active)
+        residual -= image
+        active = [system for system in active if not system.converged]
+    coefs = np.empty((design.shape[1], len(alphas), k))
+    for position, system in enumerate(systems):
+        coefs[:, position] = design.rmatmat(system.x) if dual else system.x
+    return coefs, np.array([system.converged for system in systems])

@@ -1,0 +1,1 @@
+"""Many models from one factorisation: paths, and cross-validation."""

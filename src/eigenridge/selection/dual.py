@@ -1,0 +1,200 @@
+"""Models from the spectrum of the rows: of blocks of one kernel matrix."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._kernels.factor import complete_gram
+from ..design import Design, Mean, make_design
+from ..design.inputs import result_dtype
+from ..kernel.blocks import KernelMatrix
+from ..kernel.solve import eigenvalue_noise
+from ..linalg import EPS, Array, product, require_memory
+from ..ridge.problem import intercept_for
+from ..ridge.refine import is_exact_enough
+from .errors import Errors, Wanted, by_features, count_errors
+from .filters import Filters, spectral_grid
+from .leverage import count_interpolated
+from .route import Chosen, Route, Setting, degrees_of_freedom
+from .spectrum import Imprecise, Spectrum, from_kernel
+from .splits import Split
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Fit:
+    spectrum: Spectrum  # its vectors have a row for each of `rows`
+    rows: Array
+    kernel_mean: Array  # of the kernel's rows, over the training set
+    level: Array  # the mean of the targets
+
+
+class Dual(Route):
+    def __init__(self, setting: Setting, splits: Iterable[Split], remedy: str) -> None:
+        super().__init__(setting, splits)
+        n = len(setting.weights)
+        require_memory(5 * n * n, f"The spectrum of the kernel matrix of {n} rows", remedy)
+
+    def _kernel(self, weights: Array) -> Array:
+        """The kernel of all rows, for a training set with these weights."""
+        raise NotImplementedError
+
+    def _checked(self, spectrum: Spectrum, filters: Filters) -> tuple[Spectrum, Filters]:
+        """The spectrum and filters to use, if they are accurate enough."""
+        raise NotImplementedError
+
+    def grid(self) -> Array:
+        return spectral_grid(self._whole.spectrum.values, np.empty(0))
+
+    def folds(self, filters: Filters, wanted: Wanted) -> Iterator[tuple[Split, Errors]]:
+        for split in self.splits:
+            kernel = self._kernel(split.weights)
+            fit = self._fit(kernel, split.weights)
+            yield split, self._count_errors(kernel, fit, split.test, filters, wanted)
+
+    def left_out(self, filters: Filters, wanted: Wanted, generalised: bool) -> Errors:
+        fit, setting = self._whole, self.setting
+        spectrum, used = self._checked(fit.spectrum, filters)
+        block = setting.samples.without_features().take(fit.rows)
+        features = spectrum.vectors / setting.weights[fit.rows, None]
+        # An alpha of zero beside a value of zero still has a limit.
+        gains = replace(used, alphas=np.maximum(used.alphas, 1e-100)).gains(spectrum.values)
+        gains /= np.abs(gains).max(axis=0)
+        errors = count_interpolated(
+            block, features, spectrum, gains, wanted, generalised, setting.single
+        )
+        idle = np.flatnonzero(setting.weights == 0)
+        if wanted.errors and len(idle):
+            kernel = self._kernel(setting.weights)
+            errors = errors.merge(self._count_errors(kernel, fit, idle, filters, wanted))
+        return errors
+
+    @cached_property
+    def _whole(self) -> _Fit:
+        return self._fit(self._kernel(self.setting.weights), self.setting.weights)
+
+    def _fit(self, kernel: Array, weights: Array) -> _Fit:
+        rows, centred = np.flatnonzero(weights), self.setting.centred
+        block, weights = kernel.take(rows, axis=0).take(rows, axis=1), weights[rows]
+        shares = weights * (centred / weights.sum())
+        y = self.setting.samples.y[rows].astype(np.float64, copy=False)
+        level = np.zeros(y.shape[1])
+        for _ in range(2 * centred):
+            step = np.einsum("i,ij", shares, y)
+            y -= step
+            level += step
+        kernel_mean = np.einsum("i,ij", shares, block)
+        return _Fit(from_kernel(block, np.sqrt(weights), y, centred), rows, kernel_mean, level)
+
+    def _count_errors(
+        self, kernel: Array, fit: _Fit, test: Array, filters: Filters, wanted: Wanted
+    ) -> Errors:
+        spectrum, filters = self._checked(fit.spectrum, filters)
+        between = kernel.take(test, axis=0).take(fit.rows, axis=1) - fit.kernel_mean
+        gains = self._gains(spectrum, filters)
+        # In these units float32 has the range.
+        size = spectrum.largest or 1
+        features = product(spectrum.vectors.T, between.T).T / size
+        predict = by_features(features, spectrum, gains * size, self.setting.single)
+        block = self.setting.samples.without_features().take(test)
+        return count_errors(block, predict, fit.level, len(filters), wanted)
+
+    def _gains(self, spectrum: Spectrum, filters: Filters) -> Array:
+        return filters.gains(spectrum.values)
+
+    def _spread_out(self, dual: Array) -> Array:
+        """Dual coefficients with zeros for the rows that have no weight."""
+        every = np.zeros((len(self.setting.weights), *dual.shape[1:]))
+        every[self._whole.rows] = dual
+        return every
+
+
+class LinearDual(Dual):
+    """For more columns than rows. Raises `Imprecise` where the kernel has lost too much."""
+
+    def __init__(self, setting: Setting, splits: Iterable[Split], design: Design) -> None:
+        super().__init__(setting, splits, "Give cv a number of folds, or fit Ridge for each alpha.")
+        self._design = design
+        self._rows = make_design(design.X, in_range=True).about(design.mean, design.deviations())
+
+    def grid(self) -> Array:
+        squares = self._design.squares * self._scale(self.setting.weights) ** 2
+        return spectral_grid(self._whole.spectrum.values, squares)
+
+    def path(self, filters: Filters) -> tuple[Array, Array]:
+        spectrum, _ = self._checked(self._whole.spectrum, filters)
+        duals = self._spread_out(spectrum.weights(filters))
+        coefs = self._coefficients(duals.reshape(len(duals), -1))
+        return coefs.reshape(-1, *duals.shape[1:]), degrees_of_freedom(spectrum.values, filters)
+
+    def chosen(self, filters: Filters) -> Chosen | None:
+        spectrum, design = self._whole.spectrum, self._design
+        if not is_exact_enough(design.dtype, EPS * spectrum.condition(filters)):
+            return None
+        dual = self._spread_out(spectrum.chosen_weights(filters))
+        coef = self._coefficients(dual).astype(result_dtype(design.X), copy=False)
+        level = Mean.at(self._whole.level)
+        return Chosen(coef, intercept_for(design.mean, level, coef), dual)
+
+    def _coefficients(self, duals: Array) -> Array:
+        coefs = self._rows.rmatmat(duals)
+        if not self.setting.penalty.plain:
+            coefs *= self._scale(self.setting.weights)[:, None] ** 2
+        return coefs
+
+    def _scale(self, weights: Array) -> Array:
+        penalty = self.setting.penalty
+        if not penalty.standardize:
+            return penalty.scale(np.ones(self._design.shape[1]))
+        return penalty.scale(self._design.reweighted(weights).units())
+
+    @cached_property
+    def _shared_kernel(self) -> Array:
+        plain = self.setting.penalty.plain
+        return (
+            self._rows if plain else self._rows.scaled(self._scale(self.setting.weights))
+        ).kernel()
+
+    def _kernel(self, weights: Array) -> Array:
+        if self.setting.penalty.standardize:
+            return self._rows.scaled(self._scale(weights)).kernel()
+        return self._shared_kernel
+
+    def _checked(self, spectrum: Spectrum, filters: Filters) -> tuple[Spectrum, Filters]:
+        if spectrum.condition(filters) > self.setting.most_condition:
+            raise Imprecise
+        return spectrum, filters
+
+
+class KernelDual(Dual):
+    """For any kernel. As in `KernelRidge`, directions lost in its rounding errors are left out."""
+
+    def __init__(self, setting: Setting, splits: Iterable[Split], kernel: KernelMatrix) -> None:
+        super().__init__(setting, splits, "Search on a sample of the rows.")
+        self._matrix = np.empty(kernel.shape)
+        kernel.fill_upper(self._matrix, None)
+        complete_gram(self._matrix, None, None, None)
+
+    def chosen(self, filters: Filters) -> Chosen | None:
+        fit = self._whole
+        spectrum, filters = self._checked(fit.spectrum, filters)
+        dual = product(spectrum.vectors, self._gains(spectrum, filters) * spectrum.coordinates)
+        intercept = fit.level - np.einsum("i,ij", fit.kernel_mean, dual)
+        return Chosen(None, intercept, self._spread_out(dual))
+
+    def _kernel(self, weights: Array) -> Array:
+        return self._matrix
+
+    def _checked(self, spectrum: Spectrum, filters: Filters) -> tuple[Spectrum, Filters]:
+        noise = eigenvalue_noise(len(spectrum.values), spectrum.largest)
+        values = spectrum.values * (np.abs(spectrum.values) > noise)
+        # Below the noise, a floor on alpha keeps noise in the vectors from being magnified.
+        floor = noise * (not values.all())
+        alphas = np.where(filters.alphas > floor, filters.alphas, floor)
+        return replace(spectrum, values=values), Filters(alphas)
+
+    def _gains(self, spectrum: Spectrum, filters: Filters) -> Array:
+        noise = eigenvalue_noise(len(spectrum.values), spectrum.largest)
+        lost = (spectrum.values[:, None] == 0) & (filters.alphas <= noise)
+        return filters.gains(spectrum.values) * ~lost

@@ -1,0 +1,104 @@
+"""The scoring loop: the errors of every model on some rows, a tile of targets at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .._kernels import threads
+from .._kernels.vectors import add_errors
+from ..design import Samples
+from ..design.affine import centred_product
+from ..linalg import Array
+from .spectrum import Spectrum
+
+# From a range of targets to predictions of shape (rows, models, targets).
+Predict = Callable[[slice], Array]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Wanted:
+    """What is needed besides the sums of squared errors."""
+
+    errors: bool  # every error
+    shares: Array | None = None  # the spread between rows, of targets combined in these shares
+
+
+@dataclass(eq=False)
+class Errors:
+    sums: Array  # of weighted squares, and of their squares; each (models, targets)
+    pooled: Array  # the sum over rows of the square of their combined squares, for each model
+    kept: list[tuple[Array | slice, Array]] = field(default_factory=list)  # later ones prevail
+    doubtful: list[Array] = field(default_factory=list)  # rows that are yet to be counted
+
+    def merge(self, other: "Errors") -> "Errors":
+        return Errors(
+            self.sums + other.sums,
+            self.pooled + other.pooled,
+            self.kept + other.kept,
+            self.doubtful + other.doubtful,
+        )
+
+    def of_rows(self, rows: Array) -> Array:
+        """The kept errors, as (rows, models, targets), of the rows at these ascending positions."""
+        errors = np.empty((len(rows), *self.sums.shape[1:]))
+        for index, part in self.kept:
+            errors[np.searchsorted(rows, positions(index))] = part
+        return errors
+
+
+def positions(index: Array | slice) -> Array:
+    return np.arange(index.start, index.stop) if isinstance(index, slice) else index
+
+
+def block_height(n_values: int, n_models: int, n_targets: int) -> int:
+    """Rows enough to repay packing a spectrum, and few enough that their errors stay in cache."""
+    return max(768, 200_000 // (n_values + n_models * (1 + min(n_targets, _tile(n_models)))))
+
+
+def _tile(n_models: int) -> int:
+    return max(1, 384 // n_models)
+
+
+def by_features(features: Array, spectrum: Spectrum, gains: Array, single: bool) -> Predict:
+    """Predictions for rows given in the spectrum's basis; multiplied in float32 if `single`."""
+
+    def predict(targets: slice) -> Array:
+        filtered = spectrum.filtered(gains, targets)
+        flat = centred_product(features, filtered.reshape(len(filtered), -1), single=single)
+        return flat.reshape(len(features), *filtered.shape[1:])
+
+    return predict
+
+
+def count_errors(
+    block: Samples,
+    predict: Predict,
+    level: Array | None,
+    n_models: int,
+    wanted: Wanted,
+    rooms: Array | None = None,
+) -> Errors:
+    """Errors (y - level - prediction) / room; without a `level`, the predictions are residuals."""
+    (m, k), shares = block.y.shape, np.ones(block.y.shape[1])
+    roots = None if block.weights is None else np.sqrt(block.weights)
+    sums, totals = np.zeros((2, n_models, k)), np.zeros((m, n_models))
+    kept = np.empty((m, n_models, k)) if wanted.errors else None
+
+    def work(targets: slice) -> Array | None:
+        errors = np.ascontiguousarray(predict(targets))
+        y = None if level is None else np.subtract(block.y[:, targets], level[targets], order="C")
+        part = np.zeros((2, *errors.shape[1:]))
+        total = None if wanted.shares is None else np.empty((m, n_models))
+        used = shares if wanted.shares is None else wanted.shares
+        add_errors(errors, y, rooms, roots, used[targets], part, total)
+        sums[:, :, targets] = part
+        if kept is not None:
+            kept[:, :, targets] = errors
+        return total
+
+    tiles = [slice(first, first + _tile(n_models)) for first in range(0, k, _tile(n_models))]
+    threads.run(work, tiles, lambda total: None if total is None else threads.add_to(totals, total))
+    assert block.index is not None
+    pooled = np.einsum("ij,ij->j", totals, totals)
+    return Errors(sums, pooled, [] if kept is None else [(block.index, kept)])

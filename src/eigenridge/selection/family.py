@@ -1,0 +1,53 @@
+"""All the filters' models of one training set, as functions of rows of X."""
+
+import numpy as np
+
+from ..design import Samples
+from ..design.affine import centred_product
+from ..design.moments import Centre
+from ..linalg import Array
+from .errors import Errors, Predict, Wanted, block_height, by_features, count_errors
+from .filters import Filters
+from .spectrum import Spectrum
+
+
+class Family:
+    def __init__(
+        self, spectrum: Spectrum, filters: Filters, centre: Centre, deviations: Array, single: bool
+    ) -> None:
+        self.spectrum, self.filters, self.centre = spectrum, filters, centre
+        self.deviations, self.single = deviations, single
+        self.gains = filters.gains(spectrum.values)
+        rank, k = spectrum.coordinates.shape
+        self.height = block_height(rank, len(filters), k)
+        # With very many coefficients it pays to rotate the rows instead.
+        self._coefs = spectrum.weights(filters) if len(filters) * k <= max(rank, 256) else None
+
+    def features(self, block: Samples) -> Array:
+        """The rows in the basis of the spectrum."""
+        return centred_product(block.X, self.spectrum.vectors, self.centre.x_mean, self.deviations)
+
+    def predictor(self, block: Samples, features: Array | None = None) -> Predict:
+        if self._coefs is not None:
+            return by_coefficients(block, self._coefs, self.centre, self.deviations)
+        features = self.features(block) if features is None else features
+        return by_features(features, self.spectrum, self.gains, self.single)
+
+    def count_errors(self, samples: Samples, rows: Array, wanted: Wanted) -> Errors:
+
+        def work(block: Samples) -> Errors:
+            level = self.centre.y_mean.high
+            return count_errors(block, self.predictor(block), level, len(self.filters), wanted)
+
+        return samples.reduce(work, Errors.merge, rows, self.height)
+
+
+def by_coefficients(block: Samples, coefs: Array, centre: Centre, deviations: Array) -> Predict:
+    """Predictions from coefficients of shape (features, models, targets)."""
+
+    def predict(targets: slice) -> Array:
+        part = coefs[:, :, targets]
+        flat = centred_product(block.X, part.reshape(len(part), -1), centre.x_mean, deviations)
+        return np.reshape(flat, (len(flat), *part.shape[1:]))
+
+    return predict

@@ -1,0 +1,106 @@
+"""Leave-one-out errors from one fit: each residual over its room, which is 1 - leverage."""
+
+import numpy as np
+
+from ..design import Samples
+from ..design.affine import centred_product
+from ..linalg import EPS, Array, product
+from .errors import Errors, Wanted, by_features, count_errors, positions
+from .family import Family
+from .route import Setting, degrees_of_freedom
+from .spectrum import Spectrum
+
+
+def count_left_out(
+    setting: Setting, family: Family, wanted: Wanted, generalised: bool, least_room: float
+) -> Errors:
+    """Rows with less room than `least_room` are not counted, but listed as doubtful."""
+    filters, centre, gains = family.filters, family.centre, family.gains
+    for_mean, loosest = setting.centred / centre.weight, filters.alphas.argmin()
+    used = setting.centred + degrees_of_freedom(family.spectrum.values, filters)
+    mean_room = 1 - used / np.count_nonzero(setting.weights)
+
+    def work(block: Samples) -> Errors:
+        features = None
+        if generalised:
+            rooms = np.tile(mean_room, (len(block.y), 1))
+        elif block.weights is None:
+            features = family.features(block)
+            rooms = centred_product(np.square(features), -gains)
+            rooms += 1 - for_mean
+        else:
+            features = family.features(block)
+            weighted = features * np.sqrt(block.weights)[:, None]
+            rooms = centred_product(np.square(weighted, out=weighted), -gains)
+            rooms += 1 - for_mean * block.weights[:, None]
+        cramped = rooms[:, loosest] < least_room
+        if block.weights is not None:
+            cramped &= block.weights > 0
+        rooms[cramped] = np.inf
+        predict = family.predictor(block, features)
+        errors = count_errors(block, predict, centre.y_mean.high, len(filters), wanted, rooms)
+        if cramped.any():
+            assert block.index is not None
+            errors.doubtful.append(positions(block.index)[cramped])
+        return errors
+
+    return setting.samples.reduce(work, Errors.merge, height=family.height)
+
+
+def count_without_room(
+    setting: Setting, family: Family, rows: Array, wanted: Wanted, generalised: bool
+) -> tuple[Errors | None, Array]:
+    """Count those of `rows` that least squares fits exactly, and return the others.
+
+    Such a row's residual and room are both alpha times a sum that does not cancel.
+    """
+    samples, spectrum = setting.samples, family.spectrum
+    features = samples.reduce(family.features, lambda a, b: np.vstack([a, b]), rows, family.height)
+    inverse = np.divide(1, spectrum.values, out=0 * spectrum.values, where=spectrum.values > 0)
+    exact = _is_fitted_exactly(setting, family, rows, features, inverse)
+    if not exact.any():
+        return None, rows
+    block = samples.without_features().take(rows[exact])
+    gains = family.gains * inverse[:, None]
+    errors = count_interpolated(block, features[exact], spectrum, gains, wanted, generalised, False)
+    return errors, rows[~exact]
+
+
+def count_interpolated(
+    block: Samples,
+    features: Array,
+    spectrum: Spectrum,
+    gains: Array,
+    wanted: Wanted,
+    generalised: bool,
+    single: bool,
+) -> Errors:
+    """Errors of rows whose residuals are in proportion to features @ (gains * coordinates)."""
+    rooms = centred_product(np.square(features), gains)
+    if block.weights is not None:
+        rooms *= block.weights[:, None]
+    if generalised:
+        rooms[:] = rooms.mean(axis=0)
+    predict = by_features(features, spectrum, gains, single)
+    return count_errors(block, predict, None, gains.shape[1], wanted, rooms)
+
+
+def _is_fitted_exactly(
+    setting: Setting, family: Family, rows: Array, features: Array, inverse: Array
+) -> Array:
+    """The hat matrix is a projection, so a row's room is the squares of its other entries."""
+    weights, for_mean = setting.weights, setting.centred / family.centre.weight
+    if np.count_nonzero(inverse) + setting.centred >= np.count_nonzero(weights):
+        return np.ones(len(rows), bool)
+    pulls = (features * inverse).T
+
+    def work(block: Samples) -> Array:
+        assert block.index is not None
+        entries = product(family.features(block), pulls) + for_mean
+        entries[positions(block.index)[:, None] == rows] = 0
+        if block.weights is not None:
+            entries *= np.sqrt(block.weights)[:, None]
+        return np.einsum("ij,ij->j", entries, entries)
+
+    rooms = weights[rows] * setting.samples.reduce(work, np.add, height=family.height)
+    return rooms <= (100 * EPS) ** 2 * (len(inverse) + family.spectrum.graded)

@@ -1,0 +1,163 @@
+"""Models from the spectrum of the columns: of merged `Moments`, or of a merged `Summary`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from ..design import Moments, Samples, Summary
+from ..design.inputs import result_dtype
+from ..design.moments import standard_units
+from ..linalg import EPS, Array, require_memory
+from ..ridge.penalty import Penalty
+from ..ridge.problem import intercept_for
+from ..ridge.refine import is_exact_enough
+from . import spectrum as spectra
+from .errors import Errors, Wanted
+from .family import Family
+from .filters import Filters, spectral_grid
+from .leverage import count_left_out, count_without_room
+from .route import Chosen, Route, Setting, degrees_of_freedom
+from .spectrum import Imprecise, Spectrum
+from .splits import Partition, Split, partitions
+
+Part = Moments | Summary
+
+
+class Primal(Route):
+    """With `squared`, the quick route through Gram matrices, which may raise `Imprecise`."""
+
+    def __init__(self, setting: Setting, splits: Iterable[Split], squared: bool) -> None:
+        super().__init__(setting, splits)
+        self._squared = squared
+        (n, p), k = setting.samples.X.shape, setting.samples.y.shape[1]
+        size = min(n, p) * (p + k)
+        require_memory(
+            8 * size,
+            f"The spectrum of a {n} x {p} matrix",
+            "Give cv a number of folds, or fit Ridge for each alpha.",
+        )
+        self._partitions = partitions(splits, n, int(np.clip(3e7 / size, 6, 32)))
+        self._first = next(self._partitions)
+        self._first_parts = self._parts(self._first)
+        self._whole = _merged(self._first_parts, np.ones(len(self._first_parts), int))
+        self._family: Family | None = None
+
+    def grid(self) -> Array:
+        scale = self._scale(self._whole, None)
+        return spectral_grid(self._rough.values, (self._about(self._whole).norms * scale) ** 2)
+
+    def folds(self, filters: Filters, wanted: Wanted) -> Iterator[tuple[Split, Errors]]:
+        for partition in chain([self._first], self._partitions):
+            parts = self._first_parts if partition is self._first else self._parts(partition)
+            for split, counts in zip(partition.splits, partition.table.T, strict=True):
+                family = self._fit(_merged(parts, counts), filters)
+                yield split, family.count_errors(self.setting.samples, split.test, wanted)
+
+    def left_out(self, filters: Filters, wanted: Wanted, generalised: bool) -> Errors:
+        setting, family = self.setting, self._whole_family(filters)
+        # Rows that nearly fit themselves magnify the spectrum's errors.
+        least_room = 1e-5 + self._squared * 1e-9 * family.spectrum.condition(filters)
+        errors = count_left_out(setting, family, wanted, generalised, least_room)
+        if not errors.doubtful:
+            return errors
+        if self._squared:
+            raise Imprecise
+        counted, others = count_without_room(
+            setting, family, np.concatenate(errors.doubtful), wanted, generalised
+        )
+        errors = errors.merge(counted) if counted else errors
+        if len(others):
+            # As for the other rows, standardising is by all of them.
+            scale = setting.penalty.scale(self._units(self._whole)) ** -2.0
+            scale *= 1 if setting.penalty.free is None else ~setting.penalty.free
+            fixed = replace(setting, penalty=Penalty(False, scale))
+            refits = Primal(fixed, (_without(row, setting) for row in others), squared=False)
+            for _, fold in refits.folds(filters, wanted):
+                errors = errors.merge(fold)
+        return errors
+
+    def path(self, filters: Filters) -> tuple[Array, Array]:
+        spectrum = self._whole_family(filters).spectrum
+        return spectrum.weights(filters), degrees_of_freedom(spectrum.values, filters)
+
+    def chosen(self, filters: Filters) -> Chosen | None:
+        try:
+            family = self._family or self._fit(self._whole, filters)
+        except Imprecise:
+            return None
+        dtype = result_dtype(self.setting.samples.X)
+        if not is_exact_enough(dtype, EPS * family.spectrum.condition(filters)):
+            return None
+        coef = family.spectrum.chosen_weights(filters).astype(dtype, copy=False)
+        return Chosen(coef, intercept_for(family.centre.x_mean, family.centre.y_mean, coef))
+
+    def _parts(self, partition: Partition) -> list[Any]:
+        """The Moments or Summary of each part; None for one without weight."""
+        samples = self.setting.samples
+        labels = partition.labels
+        if samples.weights is not None and not samples.weights.all():
+            labels = np.where(samples.weights > 0, labels, -1)
+        work: Any = Samples.moments if self._squared else Samples.summary
+        merge: Any = Moments.merge if self._squared else Summary.merge
+        every = (np.flatnonzero(labels == part) for part in range(len(partition.table)))
+        return [samples.reduce(work, merge, rows) if len(rows) else None for rows in every]
+
+    def _about(self, part: Part) -> Part:
+        return part if self.setting.centred else part.uncentred()
+
+    def _units(self, part: Part) -> Array:
+        deviations = part.norms / np.sqrt(part.centre.weight)
+        dtype = result_dtype(self.setting.samples.X)
+        return standard_units(deviations, part.centre.x_mean.high, dtype)
+
+    def _scale(self, part: Part, filters: Filters | None) -> Array:
+        """Free columns become so large that no alpha matters to them; without filters, zero."""
+        penalty = self.setting.penalty
+        scale, free = penalty.scale(self._units(part)), penalty.free
+        if free is None:
+            return scale
+        if filters is None:
+            return scale * ~free
+        norms = self._about(part).norms
+        size = 1e12 * max(np.sqrt(filters.alphas.max()), (norms * scale).max())
+        return np.divide(size, norms, out=scale, where=free & (norms > 0))
+
+    @cached_property
+    def _rough(self) -> Spectrum:
+        return self._first_try(self._whole, self._scale(self._whole, None))
+
+    def _first_try(self, part: Part, scale: Array) -> Spectrum:
+        if isinstance(part, Moments):
+            return spectra.from_eigenvalues(
+                part if self.setting.centred else part.uncentred(), scale
+            )
+        design, targets = part.designs(self.setting.centred)
+        return spectra.from_rows(design.scaled(scale), targets).scaled(scale)
+
+    def _fit(self, part: Part, filters: Filters) -> Family:
+        scale, about = self._scale(part, filters), self._about(part)
+        reusable = part is self._whole and self.setting.penalty.free is None
+        spectrum = self._rough if reusable else self._first_try(part, scale)
+        most = self.setting.most_condition
+        if isinstance(about, Moments) and spectrum.condition(filters) > most:
+            spectrum = spectra.from_cholesky(about, scale, filters.alphas.min(), most)
+        deviations = about.norms / np.sqrt(part.centre.weight)
+        return Family(spectrum, filters, about.centre, deviations, self.setting.single)
+
+    def _whole_family(self, filters: Filters) -> Family:
+        self._family = self._fit(self._whole, filters)
+        return self._family
+
+
+def _merged(parts: list[Any], counts: Array) -> Part:
+    first, *others = (p for p, count in zip(parts, counts, strict=True) if p for _ in range(count))
+    return first.merge(*others)
+
+
+def _without(row: int, setting: Setting) -> Split:
+    counts = 1 * (np.arange(len(setting.weights)) != row)
+    return Split(counts * setting.weights, counts, np.array([row]))

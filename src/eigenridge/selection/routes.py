@@ -1,0 +1,75 @@
+"""Choosing the route for a search or a path, and the next one if that proves imprecise."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from ..design import DenseDesign, Design, OutOfRange, Samples
+from ..design.inputs import as_rows
+from ..linalg import Array, fits_in_memory
+from ..ridge.model import Units, normalised
+from ..ridge.penalty import Penalty
+from .dual import LinearDual
+from .iterative import Iterative
+from .primal import Primal
+from .route import Route, Setting
+from .spectrum import Imprecise
+from .splits import Split
+
+Result = TypeVar("Result")
+
+# Past this order, the eigenvectors of sparse data cost more than iterating does.
+LARGEST_SPARSE_ORDER = 3000
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Prepared:
+    """The data, measured and brought into range."""
+
+    setting: Setting
+    design: Design
+    targets: Design
+    units: Units
+
+
+def prepare(
+    samples: Samples, centred: bool, penalty: Penalty, alphas: Array | None, most_condition: float
+) -> Prepared:
+    samples = replace(samples, X=as_rows(samples.X))
+    (design, targets), units = samples.designs(centred), Units()
+    try:
+        targets.measure()
+        design.measure()
+    except OutOfRange:
+        largest = 0 if alphas is None else alphas.max()
+        design, targets, units = normalised(design, targets, largest, penalty)
+        samples = replace(samples, X=design.X, y=targets.X)
+    return Prepared(Setting(samples, centred, penalty, most_condition), design, targets, units)
+
+
+def is_too_large(design: Design, count: int | None = None) -> bool:
+    """Whether to iterate, for every direction or for the leading `count`."""
+    order = min(design.shape)
+    if count is not None and order > max(1000, 20 * count):
+        return True
+    sparse = not isinstance(design, DenseDesign)
+    return (sparse and order > LARGEST_SPARSE_ORDER) or not fits_in_memory(8 * order**2)
+
+
+def by_best_route(
+    prepared: Prepared,
+    job: Callable[[Route], Result],
+    splits: Callable[[], Iterable[Split]] = tuple,
+    tol: float | None = None,
+) -> Result:
+    """Do the job; by iterating to `tol`, if that is given."""
+    setting, design = prepared.setting, prepared.design
+    if tol is not None:
+        return job(Iterative(setting, splits(), tol))
+    with suppress(Imprecise):
+        if design.shape[0] > design.shape[1]:
+            return job(Primal(setting, splits(), squared=True))
+        if setting.penalty.free is None:
+            return job(LinearDual(setting, splits(), design))
+    return job(Primal(setting, splits(), squared=False))

@@ -1,0 +1,110 @@
+"""Scoring every model of a grid, and fitting the best."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from ..design import Samples
+from ..kernel.blocks import KernelMatrix
+from ..linalg import Array
+from ..ridge.dispatch import Options
+from ..ridge.model import Units, fit_ridge
+from ..ridge.penalty import Penalty
+from .dual import KernelDual
+from .errors import Wanted
+from .filters import Filters
+from .route import Chosen, Route, Setting
+from .routes import by_best_route, is_too_large, prepare
+from .scores import Scores, Scoring, score_folds, score_left_out, wanted_of_left_out
+from .splits import Split, checked_splits
+
+# Scores from a Gram or kernel matrix of this condition number are good to about 1e-8.
+SCORE_CONDITION = 5e7
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Plan:
+    """How models are judged."""
+
+    cv: Literal["loo", "gcv"] | Callable[[], Iterable[Any]]  # or gives (train, test) pairs
+    scoring: Callable[[Filters], Scoring]  # given the models, in the user's units
+
+    def splits(self, samples: Samples) -> Iterable[Split]:
+        if not callable(self.cv):
+            return ()
+        return checked_splits(self.cv(), len(samples.y), samples.weights)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Search:
+    filters: Filters
+    scores: Scores
+    best: Array  # the position of the best model: one, or one per target
+    chosen: Chosen | None
+
+
+def search_ridge(
+    samples: Samples, alphas: Array | None, centred: bool, penalty: Penalty, plan: Plan
+) -> Search:
+    """`alphas` is None for a grid set by the data."""
+    search = search_linear(
+        samples, None if alphas is None else Filters(alphas), centred, penalty, plan
+    )
+    if search.chosen is not None:
+        return search
+    best = search.filters.alphas[search.best]
+    solution = fit_ridge(samples, best, centred, Options(penalty=penalty))
+    assert solution.intercept is not None
+    return replace(search, chosen=Chosen(solution.coef, solution.intercept))
+
+
+def search_linear(
+    samples: Samples, filters: Filters | None, centred: bool, penalty: Penalty, plan: Plan
+) -> Search:
+    alphas = None if filters is None else filters.alphas
+    prepared = prepare(samples, centred, penalty, alphas, SCORE_CONDITION)
+    count = None if filters is None or filters.counts is None else int(filters.counts.max())
+    iterate = callable(plan.cv) and is_too_large(prepared.design, count)
+    job = partial(_search, filters=filters, plan=plan, units=prepared.units)
+    search = by_best_route(
+        prepared, job, partial(plan.splits, samples), Options().tol if iterate else None
+    )
+    # A fit of its own knows how to come back from other units.
+    return search if prepared.units == Units() else replace(search, chosen=None)
+
+
+def search_kernel(
+    samples: Samples, kernel: KernelMatrix, alphas: Array | None, centred: bool, plan: Plan
+) -> Search:
+    route = KernelDual(Setting(samples, centred, Penalty(), np.inf), plan.splits(samples), kernel)
+    return _search(route, None if alphas is None else Filters(alphas), plan, Units())
+
+
+def _search(route: Route, filters: Filters | None, plan: Plan, units: Units) -> Search:
+    samples, automatic = route.setting.samples, filters is None
+    if filters is None:
+        used = Filters(route.grid())
+        filters = Filters(used.alphas / units.root_alpha / units.root_alpha)
+    else:
+        used = replace(filters, alphas=units.alphas(filters.alphas))
+    scoring = plan.scoring(filters)
+    if callable(plan.cv):
+        folds = route.folds(used, Wanted(scoring.keeps_errors))
+        scores = score_folds(folds, samples, scoring, units.y)
+    else:
+        if (count := np.count_nonzero(route.setting.weights)) < 2:
+            raise ValueError(
+                f"Leaving one row out needs two of positive weight, but n_samples={count}; "
+                "pass more rows."
+            )
+        errors = route.left_out(used, wanted_of_left_out(samples, scoring), plan.cv == "gcv")
+        scores = score_left_out(errors, samples, scoring, units.y)
+    if np.isnan(scores.mean).all(axis=0).any():
+        raise ValueError("scoring gave NaN for every model; choose another scoring or cv.")
+    # Of equal scores, the user's first wins; or on our own grid, the simplest model.
+    order = np.arange(len(used))[:: -1 if automatic else 1]
+    best = np.atleast_1d(order[np.nanargmax(scores.mean[order], axis=0)])
+    return Search(filters, scores, best, route.chosen(used[best]))
