@@ -3,6 +3,9 @@ from sklearn.utils import estimator_checks
 
 from eigenridge import (
     PCA,
+    PCR,
+    PCRCV,
+    IncrementalPCA,
     KernelRidge,
     KernelRidgeCV,
     LogisticRegression,
@@ -31,6 +34,11 @@ ESTIMATORS = [
     PCA(),
     PCA(1, svd_solver="randomized"),
     TruncatedSVD(),
+    IncrementalPCA(),
+    PCR(),
+    PCRCV(cv=3),
+    PCA(whiten="zca", standardize=True),
+    Ridge(standardize=True, store_covariance=True),
     PCA(whiten=True, svd_solver="full"),
 ]
 

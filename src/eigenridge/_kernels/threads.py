@@ -18,6 +18,7 @@ import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller f
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from .. import progress
 from .cpu import current_core
 
 Task = TypeVar("Task")
@@ -124,6 +125,15 @@ def run(
     combine: Callable[[Result], object] = lambda result: None,
 ) -> None:
     """Do the tasks in parallel, and hand their results to `combine` in order."""
+    if not progress.wanted.get():
+        return _run(work, tasks, combine)
+    with progress.bar(len(tasks)) as step:
+        return _run(work, tasks, lambda result: (combine(result), step()))
+
+
+def _run(
+    work: Callable[[Task], Result], tasks: Sequence[Task], combine: Callable[[Result], object]
+) -> None:
     shared = len(tasks) > 1 and not getattr(_this_thread, "alone", False)
     helpers = min(len(tasks), thread_count()) - 1 if shared else 0
     if not helpers:

@@ -1,11 +1,14 @@
 """(X - mean) @ vectors + offset: the one computation behind predict and transform."""
 
+import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..linalg import Array
 from . import passes
+from .chunks import is_chunked, map_rows
 from .inputs import FLOAT32, Matrix, largest_entry
 from .moments import Mean
 from .sparse import Compressed, SparseDesign
@@ -20,6 +23,10 @@ def affine_map(
     offset: Array | None = None,
 ) -> Array:
     """The result in `dtype`; `mean` and `offset` are float64. ValueError if X is not finite."""
+    if type(X) is not np.ndarray and is_chunked(X):
+        # A copy, so that a lazy result does not change with the model.
+        options = copy.deepcopy({"vectors": vectors, "mean": mean, "offset": offset})
+        return map_rows(partial(affine_map, dtype=dtype, **options), X)
     n, k = X.shape[0], vectors.shape[1]
     if k == 0:
         largest_entry(X, "X")

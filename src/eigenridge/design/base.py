@@ -27,6 +27,7 @@ class Origin(NamedTuple):
     census: Census
     mean: Array
     units: Array
+    lost: float  # the squares that a Summary of limited rank has dropped
 
 
 class Design(ABC):
@@ -209,12 +210,15 @@ class Design(ABC):
         other.centred = True
         return other
 
+    def largest_entry(self) -> float:
+        return largest_entry(self.X, self.name)
+
     def normalised(self, limit: float = 1e300) -> tuple[Self, float]:
         """The Design of X times a power of two, at most `limit`, that brings Z's entries near one.
 
         This copies X. It is for data beyond 1e±50, on which `OutOfRange` is raised.
         """
-        exponent = frexp(largest_entry(self.X, self.name))[1]
+        exponent = frexp(self.largest_entry())[1]
         if self.root_weights is not None:
             exponent += frexp(self.root_weights.max())[1]
         factor = ldexp(1, max(-1000, min(-exponent, frexp(limit)[1] - 1)))
@@ -222,8 +226,8 @@ class Design(ABC):
         other = type(self)(X, self.weights, centre=self.centred, name=self.name, in_range=True)
         other.dtype = self.dtype
         if self.origin:
-            census, mean, units = self.origin
-            other.origin = Origin(census, mean * factor, units * factor)
+            census, mean, units, lost = self.origin
+            other.origin = Origin(census, mean * factor, units * factor, lost * factor * factor)
         return other, factor
 
     def in_range(self, limit: float = 1e300) -> tuple[Self, float]:
@@ -237,8 +241,11 @@ class Design(ABC):
     def offsets(self) -> Array:
         """The norm of each feature's mean, as far as errors relative to it survive centring."""
         # A row that outweighs the rest takes its own error into the mean.
-        census = self.census
-        norms = np.abs(self.level) * np.sqrt(census.weight - census.heaviest)
+        if self.origin:
+            rest = self.origin.census.weight - self.origin.census.heaviest
+        else:
+            rest = self.total_weight - (1 if self.weights is None else self.weights.max())
+        norms = np.abs(self.level) * np.sqrt(rest)
         return norms if self.scale is None else norms * self.scale
 
     @property
@@ -277,7 +284,9 @@ class Design(ABC):
         total = np.add.reduce(squares)
         if not 1e-100 < total < 1e100 and not self._in_range:
             largest = largest_entry(self.X, self.name)
-            constant = total == 0 and (largest == 0 or largest**2 * self.total_weight > 1e-100)
+            constant = total == 0 and (
+                largest == 0 or largest * largest * self.total_weight > 1e-100
+            )
             if not constant:
                 raise OutOfRange
         if not self.centred:

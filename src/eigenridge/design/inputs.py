@@ -127,10 +127,14 @@ def as_targets(y: Any, n_rows: int) -> Array:
     """Targets with one or two dimensions and one row for each row of X."""
     check_present(y)
     targets = as_numbers(y, "y")
+    check_target_shape(targets, n_rows)
+    return targets
+
+
+def check_target_shape(targets: Array, n_rows: int) -> None:
     if targets.ndim not in (1, 2) or 0 in targets.shape[1:]:
         raise ValueError(f"y has shape {targets.shape}; pass a vector, or a column per target.")
     check_length(targets, n_rows, "y")
-    return targets
 
 
 def as_columns(y: Array) -> Array:
@@ -150,8 +154,8 @@ def check_length(values: Array, n_rows: int, name: str) -> None:
         )
 
 
-def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
-    """One finite, non-negative float64 weight per row, not all zero."""
+def as_weights(sample_weight: Any, n_rows: int, allow_zero: bool = False) -> Array | None:
+    """One finite, non-negative float64 weight per row; not all zero, unless that is allowed."""
     if sample_weight is None:
         return None
     weights = as_numbers(sample_weight, "sample_weight")
@@ -162,7 +166,7 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
             f"sample_weight has shape {weights.shape}; pass a scalar or one weight per row."
         )
     check_length(weights, n_rows, "sample_weight")
-    if largest_entry(weights, "sample_weight") == 0:
+    if largest_entry(weights, "sample_weight") == 0 and not allow_zero:
         raise ValueError("sample_weight is zero for every row; at least one must be positive.")
     if weights.min() < 0:
         raise ValueError("sample_weight has negative values; weights must be zero or more.")

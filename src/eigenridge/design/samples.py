@@ -10,8 +10,9 @@ from scipy.sparse import issparse
 from .._kernels import threads
 from ..linalg import Array
 from .base import Design
+from .chunks import is_chunked
 from .dense import DenseDesign
-from .inputs import Matrix
+from .inputs import Matrix, as_numbers, as_rows, largest_entry
 from .moments import Moments
 from .storage import make_design
 from .summary import Summary, summarise
@@ -24,27 +25,53 @@ class Samples:
     X: Matrix  # dense or CSR, if blocks are to be taken
     y: Array  # one column per target, and none for PCA
     weights: Array | None = None
-    index: Array | slice | None = None  # where these rows are among all
+    index: Array | slice | None = None  # where these rows are among all, if taken from them
+    first: int = 0  # where the first is, if they are a Dask block
+
+    def design(self, centre: bool = True, in_range: bool = False) -> Design:
+        return make_design(self.X, self.weights, centre=centre, in_range=in_range)
 
     def designs(self, centre: bool = True, in_range: bool = False) -> tuple[Design, Design]:
-        options = {"centre": centre, "in_range": in_range}
-        targets = DenseDesign(self.y, self.weights, name="y", **options)
-        return make_design(self.X, self.weights, **options), targets
+        """Of X and of y."""
+        design, y = self.design(centre, in_range), as_numbers(self.y, "y")
+        return design, DenseDesign(y, design.weights, name="y", centre=centre, in_range=in_range)
 
     def moments(self) -> Moments:
         design, targets = self.designs(in_range=True)
         return design.moments(targets)
 
     def summary(self) -> Summary:
-        design, targets = self.designs()
-        return summarise(design, targets if self.y.shape[1] else None)
+        return summarise(*self.designs()) if self.y.shape[1] else summarise(self.design())
 
     def take(self, rows: Array | slice) -> "Samples":
         """The rows at these ascending positions; a view of dense X if they are consecutive."""
         rows = as_run(rows)
         whole = isinstance(rows, slice) and rows.stop - rows.start == len(self.y)
         X = self.X if whole else self.X[rows]
-        return Samples(X, self.y[rows], None if self.weights is None else self.weights[rows], rows)
+        weights, first = None if self.weights is None else self.weights[rows], self.first
+        index = (
+            slice(rows.start + first, rows.stop + first)
+            if isinstance(rows, slice)
+            else rows + first
+        )
+        return Samples(X, self.y[rows], weights, index)
+
+    def by_rows(self) -> "Samples":
+        """In a form whose blocks can be taken."""
+        return replace(self, X=as_rows(self.X))
+
+    def has_weight(self) -> bool:
+        """Rows without any are still checked."""
+        if not isinstance(self.weights, np.ndarray) or self.weights.any():
+            return True
+        if not is_chunked(self.X):
+            largest_entry(self.X, "X")
+            largest_entry(self.y, "y")
+        return False
+
+    def condensed(self) -> "Samples | Summary":
+        """What a fit should start from."""
+        return self
 
     def without_features(self) -> "Samples":
         return Samples(np.empty((len(self.y), 0)), self.y, self.weights)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,13 @@ from .triangle import triangle, triangle_from_gram
 BATCH_CONDITION = 1e4
 
 
+class Loss(NamedTuple):
+    """What was dropped to limit the rank."""
+
+    squares: Array | float = 0.0  # of each column
+    bound: float = 0.0  # on the fall in any eigenvalue of ZᵀZ
+
+
 @dataclass(frozen=True, eq=False)
 class Summary:
     """`rows` is [R | C] with RᵀR = ZᵀZ and RᵀC = ZᵀY. Once it has p rows, R is triangular."""
@@ -29,6 +36,7 @@ class Summary:
     y_norms: Array
     census: Census
     dtype: np.dtype[Any]  # of the results
+    loss: Loss = Loss()  # noqa: RUF009  (immutable)
 
     @property
     def n_features(self) -> int:
@@ -36,7 +44,7 @@ class Summary:
 
     @property
     def norms(self) -> Array:
-        return row_norms(self.rows[:, : self.n_features].T)
+        return np.hypot(row_norms(self.rows[:, : self.n_features].T), np.sqrt(self.loss.squares))
 
     def merge(self, *others: Self) -> Self:
         """The summary of all the sets of rows."""
@@ -45,18 +53,23 @@ class Summary:
         parts = (self, *others)
         merged = self._plus(others, *Centre.pooled([part.centre for part in parts]))
         census = reduce(Census.merge, (part.census for part in parts))
-        return replace(merged, census=census, dtype=np.result_type(*(p.dtype for p in parts)))
+        loss = Loss(*map(sum, zip(*(part.loss for part in parts), strict=True)))  # type: ignore[arg-type]
+        dtype = np.result_type(*(part.dtype for part in parts))
+        return replace(merged, census=census, dtype=dtype, loss=loss)
 
     def uncentred(self) -> Self:
         return self._plus((), *self.centre.at_origin())
 
-    def designs(self, centred: bool) -> tuple[DenseDesign, DenseDesign]:
+    def designs(self, centred: bool = True, least_rows: int = 1) -> tuple[DenseDesign, DenseDesign]:
         """Stand-ins for the Designs of X and Y, which every solver takes."""
         p, mean, weight = self.n_features, self.centre.x_mean.high, self.centre.weight
         units = standard_units(self.norms / np.sqrt(weight), mean, self.dtype)
         source = self if centred else self.uncentred()
-        rows = source.rows if len(source.rows) else np.zeros((1, source.rows.shape[1]))
-        design = DenseDesign(rows[:, :p], origin=Origin(self.census, mean * centred, units))
+        rows = source.rows
+        if len(rows) < least_rows:
+            rows = np.pad(rows, ((0, least_rows - len(rows)), (0, 0)))
+        origin = Origin(self.census, mean * centred, units, float(np.sum(self.loss.squares)))
+        design = DenseDesign(rows[:, :p], origin=origin)
         design.dtype = self.dtype
         return design, DenseDesign(rows[:, p:], name="y")
 

@@ -1,7 +1,10 @@
 """The triangular factor of a Design, by Householder QR a panel at a time or by Cholesky."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from .. import progress
 from .._kernels import threads
 from .._kernels.factor import absorb_rows, cholesky
 from ..linalg import Array, blas_for, solve_upper
@@ -17,7 +20,7 @@ def triangle(design: Design, targets: Design | None = None) -> tuple[Array, Arra
         targets.measure()
     height = max(128, (1 << 14) // (p + k)) if p <= 256 else 512
 
-    def work(rows: tuple[int, int]) -> Array:
+    def work(rows: tuple[int, int], step: Callable[[], object] = lambda: None) -> Array:
         top = np.zeros((p, p + k), order="F")
         for part in design.panels(height * p, slice(*rows)):
             panel = np.empty((part.stop - part.start, p + k), order="F")
@@ -25,6 +28,7 @@ def triangle(design: Design, targets: Design | None = None) -> tuple[Array, Arra
             if targets is not None:
                 targets.rows(part, panel[:, p:])
             absorb_rows(top, panel)
+            step()
         return top
 
     tops: list[Array] = []
@@ -37,8 +41,8 @@ def triangle(design: Design, targets: Design | None = None) -> tuple[Array, Arra
 
     per_row = p * (p + 2 * k) / 2 + 8 * (p + k)
     if p > 1024 or n < 4 * p:  # Merging triangles would cost more than BLAS's threads lose.
-        with blas_for(4 * n * per_row):
-            combine(work((0, n)))
+        with blas_for(4 * n * per_row), progress.bar(-(-n // height)) as step:
+            combine(work((0, n), step))
     else:
         with threads.serial_blas():
             threads.run(work, threads.split(n, n * per_row, p * per_row / 6), combine)

@@ -1,5 +1,6 @@
 """What all the estimators share: reading X, remembering its columns, and stored models."""
 
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,25 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..design.chunks import as_chunked_matrix, is_chunked
 from ..design.inputs import Matrix, as_matrix, largest_entry
+from ..linalg import Array
 
 # The version of what a pickled estimator holds. To change a fitted attribute, raise it, convert
-# the older state in `__setstate__`, and add a fixture to tests/stored.
+# the older state in `_upgrade`, and add a fixture to tests/stored.
 FORMAT_VERSION = 2
 
 
 class Estimator(BaseEstimator):
     """A plain array skips scikit-learn's validation, which costs more than a small fit."""
 
-    def _read(self, X: Any) -> Matrix:
+    _takes_dask = False  # Otherwise a Dask collection is collected, like any array-like.
+
+    def _read(self, X: Any, sized: bool = True) -> Matrix:
+        """If `sized`, the number of rows is found even where that takes a pass."""
         plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub"
+        if not plain and self._takes_dask and is_chunked(X):
+            return as_chunked_matrix(X, sized)
         if not (plain or issparse(X) or np.ma.isMaskedArray(X)):
             X = check_array(
                 X, accept_sparse=True, ensure_all_finite=False, estimator=self, input_name="X"
@@ -31,10 +39,10 @@ class Estimator(BaseEstimator):
         if type(given) is np.ndarray:
             self.__dict__.pop("feature_names_in_", None)
         else:
-            validate_data(self, given, skip_check_array=True)
+            validate_data(self, _header(given), skip_check_array=True)
         self.n_features_in_ = X.shape[1]
 
-    def _read_new(self, given: Any) -> Matrix:
+    def _read_new(self, given: Any, sized: bool = False) -> Matrix:
         """X for a fitted model, with the columns that it was fitted on."""
         width = self.__dict__.get("n_features_in_")
         if width is None:
@@ -45,15 +53,23 @@ class Estimator(BaseEstimator):
                 return X
         else:
             # Names first: a column that is missing or renamed explains any other fault.
-            validate_data(self, given, reset=False, skip_check_array=True, ensure_2d=False)
-            X = self._read(given)
+            validate_data(self, _header(given), reset=False, skip_check_array=True, ensure_2d=False)
+            X = self._read(given, sized)
         if width not in (None, X.shape[1]):
-            largest_entry(X, "X")
+            if not is_chunked(X):
+                largest_entry(X, "X")
             raise ValueError(
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting {width} "
                 "features as input. Pass the columns that it was fitted on."
             )
         return X
+
+    def _check_fitted(self) -> None:
+        check_is_fitted(self)
+
+    def _names(self) -> Array:
+        default = np.array([f"x{j}" for j in range(self.n_features_in_)], object)
+        return getattr(self, "feature_names_in_", default)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -72,5 +88,15 @@ class Estimator(BaseEstimator):
                 f"eigenridge reads formats up to {FORMAT_VERSION}. Upgrade eigenridge."
             )
         if version < FORMAT_VERSION:  # Parameters added since then change nothing by default.
-            state = vars(type(self)()) | state
+            defaults = signature(type(self)).parameters.values()
+            state = {p.name: p.default for p in defaults if p.default is not p.empty} | state
+            self._upgrade(state, version)
         super().__setstate__(state)
+
+    def _upgrade(self, state: dict[str, Any], version: int) -> None:
+        """Bring the fitted attributes of an older format up to date."""
+
+
+def _header(X: Any) -> Any:
+    """X, or for a Dask collection an empty frame or array with its columns."""
+    return X._meta if is_chunked(X) else X

@@ -36,16 +36,36 @@ def encode_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
     return classes, codes
 
 
+def stream_classes(given: Any, before: Array | None) -> Array:
+    """The classes of a stream, from the argument of `partial_fit` or from its earlier batches."""
+    if given is None:
+        if before is None:
+            raise ValueError("classes must be passed on the first call to partial_fit.")
+        return before
+    classes = encode_labels(given, len(given))[0]
+    if before is not None and not np.array_equal(classes, before):
+        raise ValueError(f"classes is {classes}, but was {before} earlier; it cannot change.")
+    return classes
+
+
+def recode(present: Array, codes: Array, classes: Array) -> tuple[Array, Array]:
+    """Positions among the classes that are `present`, as positions among all `classes`."""
+    places = {label: place for place, label in enumerate(classes.tolist())}
+    if strangers := [label for label in present.tolist() if label not in places]:
+        raise ValueError(f"y has labels {strangers} that are not among the classes {list(places)}.")
+    return classes, np.array([places[label] for label in present.tolist()])[codes]
+
+
 def indicators(codes: Array, n_classes: int) -> Array:
     """Whether each row is of each class; with two classes or fewer, only of the second."""
     return codes[:, None] == (np.arange(n_classes) if n_classes > 2 else 1)
 
 
 def row_weights(
-    class_weight: Any, sample_weight: Any, classes: Array, codes: Array
+    class_weight: Any, sample_weight: Any, classes: Array, codes: Array, allow_zero: bool = False
 ) -> Array | None:
     """Each row's weight times its class's; with a column of codes per label, times every one's."""
-    weights = as_weights(sample_weight, len(codes))
+    weights = as_weights(sample_weight, len(codes), allow_zero)
     if class_weight is None:
         return weights
     product = np.ones(len(codes)) if weights is None else weights.copy()
@@ -53,7 +73,7 @@ def row_weights(
         product *= _class_weights(
             class_weight, classes, np.bincount(column, weights, len(classes))
         )[column]
-    if not product.any():
+    if not (allow_zero or product.any()):
         raise ValueError("class_weight gives every row a weight of zero; one must be positive.")
     return product
 

@@ -1,22 +1,30 @@
 """Ridge regression and ridge classification as estimators."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from ..design import Samples
-from ..design.inputs import FLOAT32, Matrix, as_columns, as_targets, as_weights, check_flag
+from .. import progress
+from ..design import Samples, Summary
+from ..design.chunks import map_rows
+from ..design.inputs import FLOAT32, as_alphas, check_flag
+from ..design.sources import read_samples, samples_of
 from ..linalg import Array
 from ..ridge.dispatch import Options
 from ..ridge.model import fit_ridge
 from ..ridge.penalty import Penalty
+from ..ridge.problem import Solution
+from ..selection.inference import Covariance, Inference, RidgeSummary, infer, ridge_summary
+from .classes import stream_classes
 from .linear import LinearModel
 from .signed import SignedClassifier, signed_targets
+from .streaming import Streaming, unless_fitted_at_once
 
 
-class _RidgeModel(LinearModel):
+class _RidgeModel(Streaming, LinearModel):
     alpha: ArrayLike
     fit_intercept: bool
     max_iter: int | None
@@ -27,25 +35,24 @@ class _RidgeModel(LinearModel):
     verbose: int
     standardize: bool
     penalty_factor: ArrayLike | None
+    _RESULTS = ("coef_", "intercept_", "n_iter_", "solver_")
 
-    def _fit(
-        self, given: Any, X: Matrix, y: Array, weights: Array | None, start: Array | None = None
-    ) -> None:
+    def _options(self, n_features: int) -> Options:
         check_flag(self.fit_intercept, "fit_intercept")
-        options = Options(
-            self.solver,
-            self.positive,
-            self.tol,
-            self.max_iter,
-            self.random_state,
-            self.verbose,
-            Penalty.checked(self.standardize, self.penalty_factor, X.shape[1]),
-        )
-        solution = fit_ridge(
-            Samples(X, as_columns(y), weights), self.alpha, self.fit_intercept, options, start
-        )
-        self._record_columns(given, X)
-        self._publish_solution(solution, y.ndim, self.fit_intercept)
+        penalty = Penalty.checked(self.standardize, self.penalty_factor, n_features)
+        return Options(
+            self.solver, self.positive, self.tol, self.max_iter, self.random_state, self.verbose,
+            penalty,
+        )  # fmt: skip
+
+    def _add(self, given: Any, batch: Samples, **state: Any) -> None:
+        self._options(batch.X.shape[1])
+        as_alphas(self.alpha, batch.y.shape[1])
+        with progress.shown(self.verbose):
+            self._absorb(given, batch, **state)
+
+    def _publish(self, solution: Solution, y_ndim: int) -> None:
+        self._publish_solution(solution, y_ndim, self.fit_intercept)
         self.n_iter_ = solution.n_iter
         if self.n_iter_ is None and self.solver == "auto":
             # The data picks the solver, so the count is there whichever it is.
@@ -84,7 +91,14 @@ class Ridge(MultiOutputMixin, RegressorMixin, _RidgeModel):
     warm_start : bool, default=False
         Start an iterative solver from the coefficients of the last fit.
     verbose : int, default=0
-        Show a progress bar, with the error estimate, while iterating.
+        Show a progress bar on long passes, and with the error estimate while iterating.
+    standardize : bool, default=False
+        Penalise each coefficient as if its column had unit variance, as after `StandardScaler`.
+        X is not copied, and `coef_` stays in the original units.
+    penalty_factor : array-like of shape (n_features,), optional
+        Multiplies each feature's penalty; 0 leaves it unpenalised. The factors are not rescaled.
+    store_covariance : bool, default=False
+        Keep a factor of the covariance of the coefficients, for ``predict(X, return_std=True)``.
 
     Attributes
     ----------
@@ -108,6 +122,10 @@ class Ridge(MultiOutputMixin, RegressorMixin, _RidgeModel):
     array([5.])
     """
 
+    _RESULTS = (*_RidgeModel._RESULTS, "_covariance")
+    _covariance: Covariance | None
+    _y_ndim: int
+
     def __init__(
         self,
         alpha: ArrayLike = 1.0,
@@ -123,6 +141,7 @@ class Ridge(MultiOutputMixin, RegressorMixin, _RidgeModel):
         verbose: int = 0,
         standardize: bool = False,
         penalty_factor: ArrayLike | None = None,
+        store_covariance: bool = False,
     ) -> None:
         self.alpha = alpha
         self.fit_intercept = fit_intercept
@@ -136,22 +155,96 @@ class Ridge(MultiOutputMixin, RegressorMixin, _RidgeModel):
         self.verbose = verbose
         self.standardize = standardize
         self.penalty_factor = penalty_factor
+        self.store_covariance = store_covariance
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to the rows of X, which is read in place and never changed."""
         check_flag(self.warm_start, "warm_start")
         matrix = self._read(X)
-        targets = as_targets(y, matrix.shape[0])
+        samples, y_ndim = read_samples(matrix, y, sample_weight)
         start = None
         if self.warm_start and hasattr(self, "coef_"):
             start = np.array(self.coef_, np.float64, ndmin=2).T
-        self._fit(X, matrix, targets, as_weights(sample_weight, matrix.shape[0]), start)
-        self._double_targets = targets.dtype != FLOAT32
+        with progress.shown(self.verbose):
+            solution, covariance = self._solved(samples, matrix.shape[1], start)
+        self._record_columns(X, matrix)
+        self._publish(solution, y_ndim)
+        self._covariance, self._double_targets = covariance, samples.y.dtype != FLOAT32
         return self
 
-    def predict(self, X: Any) -> Array:
-        """Predicted targets, of shape (n_samples,) or (n_samples, n_targets)."""
-        return self._scores(X)
+    @unless_fitted_at_once
+    def partial_fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Add a batch of any size. The result is that of `fit` on all the batches."""
+        batch, y_ndim = read_samples(self._read_batch(X), y, sample_weight, batch=True)
+        double = batch.y.dtype != FLOAT32 or (self._summary is not None and self._double_targets)
+        self._add(X, batch, _y_ndim=y_ndim, _double_targets=double)
+        return self
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """Predicted targets, of shape (n_samples,) or (n_samples, n_targets).
+
+        With `return_std`, also the standard deviation of a new target about each prediction: the
+        noise and the error of the fit together. That needs ``store_covariance=True``.
+        """
+        predictions = self._scores(X)
+        if not return_std:
+            return predictions
+        if self._covariance is None:
+            raise ValueError("return_std needs a model that was fitted with store_covariance=True.")
+        deviations = map_rows(self._covariance.predictive_deviations, self._read_new(X))
+        deviations = deviations.astype(predictions.dtype, copy=False)
+        return predictions, deviations[:, 0] if predictions.ndim == 1 else deviations
+
+    def summary(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, *, level: float = 0.95
+    ) -> RidgeSummary:
+        """Standard errors, intervals at `level` and measures of fit, given the training data.
+
+        Above ``alpha=0`` these tell how the shrunken coefficients vary with the noise. They leave
+        out the bias, so the intervals do not cover the true coefficients at their level.
+        """
+        if not (isinstance(level, float) and 0 < level < 1):
+            raise ValueError(f"level is {level!r}; use a probability between 0 and 1.")
+        samples, _ = read_samples(self._read_new(X, sized=True), y, sample_weight)
+        coef = np.array(self._dense_coef(), np.float64, ndmin=2).T
+        if samples.y.shape[1] != coef.shape[1]:
+            raise ValueError(
+                f"y has {samples.y.shape[1]} targets, but the model has {coef.shape[1]}; "
+                "pass the data that it was fitted on."
+            )
+        inference = self._infer(samples, coef, self._options(len(coef)))
+        intercept = np.broadcast_to(self.intercept_, coef.shape[1])
+        return ridge_summary(inference, self._names(), coef, intercept, level)
+
+    def _options(self, n_features: int) -> Options:
+        check_flag(self.store_covariance, "store_covariance")
+        return super()._options(n_features)
+
+    def _solved(
+        self, rows: Samples | Summary, n_features: int, start: Array | None = None
+    ) -> tuple[Solution, Covariance | None]:
+        options = self._options(n_features)
+        solution = fit_ridge(rows, self.alpha, self.fit_intercept, options, start)
+        if not self.store_covariance:
+            return solution, None
+        return solution, self._infer(rows, solution.coef, options).covariance
+
+    def _solve(self, rows: Summary) -> None:
+        solution, self._covariance = self._solved(rows, rows.n_features)
+        self._publish(solution, self._y_ndim)
+
+    def _infer(self, rows: Samples | Summary, coef: Array, options: Options) -> Inference:
+        if options.positive:
+            raise ValueError(
+                "positive is True, and standard errors do not hold for constrained coefficients. "
+                "Use a bootstrap, or set positive=False."
+            )
+        alphas = as_alphas(self.alpha, coef.shape[1])
+        return infer(rows, coef.astype(np.float64), alphas, self.fit_intercept, options.penalty)
+
+    def _upgrade(self, state: dict[str, Any], version: int) -> None:
+        if version < 2 and "coef_" in state:
+            state["_covariance"] = None
 
 
 class RidgeClassifier(SignedClassifier, _RidgeModel):
@@ -160,6 +253,8 @@ class RidgeClassifier(SignedClassifier, _RidgeModel):
     Parameters
     ----------
     alpha, fit_intercept, copy_X, max_iter, tol, solver, positive, random_state, verbose
+        As for :class:`Ridge`.
+    standardize, penalty_factor
         As for :class:`Ridge`.
     class_weight : dict or 'balanced', optional
         Multiplies `sample_weight`. 'balanced' gives every class the same total weight.
@@ -211,6 +306,39 @@ class RidgeClassifier(SignedClassifier, _RidgeModel):
         """Fit to class labels, or to a matrix of zeros and ones with a column per label."""
         matrix = self._read(X)
         signed = signed_targets(y, matrix.shape[0], self.class_weight, sample_weight)
-        self._fit(X, matrix, signed.targets, signed.weights)
+        samples = samples_of(matrix, signed.targets, signed.weights)
+        with progress.shown(self.verbose):
+            solution = fit_ridge(
+                samples, self.alpha, self.fit_intercept, self._options(matrix.shape[1])
+            )
+        self._record_columns(X, matrix)
+        self._publish(solution, y_ndim=2)
         self.classes_, self._multilabel = signed.classes, signed.multilabel
         return self
+
+    @unless_fitted_at_once
+    def partial_fit(
+        self,
+        X: Any,
+        y: Any,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Add a batch of any size. The first call needs `classes`, unless y has several labels."""
+        if isinstance(self.class_weight, str):
+            raise ValueError(
+                f"class_weight is {self.class_weight!r}, but no batch tells the totals of the "
+                "classes. Pass a dict, as from sklearn.utils.compute_class_weight."
+            )
+        matrix, before = self._read_batch(X), vars(self).get("classes_")
+        known = partial(stream_classes, classes, before)
+        signed = signed_targets(y, matrix.shape[0], self.class_weight, sample_weight, known)
+        if before is not None and signed.multilabel != self._multilabel:
+            raise ValueError("y has another shape than in earlier batches; pass the same kind.")
+        batch = samples_of(matrix, signed.targets, signed.weights)
+        self._add(X, batch, classes_=signed.classes, _multilabel=signed.multilabel)
+        return self
+
+    def _solve(self, rows: Summary) -> None:
+        options = self._options(rows.n_features)
+        self._publish(fit_ridge(rows, self.alpha, self.fit_intercept, options), y_ndim=2)

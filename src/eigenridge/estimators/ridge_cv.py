@@ -6,16 +6,16 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from ..design import Samples
+from .. import progress
 from ..design.inputs import (
     FLOAT32,
     Matrix,
-    as_columns,
     as_targets,
     as_weights,
     check_flag,
     check_option,
 )
+from ..design.sources import samples_of
 from ..linalg import Array
 from ..ridge.penalty import Penalty
 from ..ridge.problem import Solution
@@ -32,6 +32,8 @@ class _RidgeSearch(AlphaSearchModel, LinearModel):
     fit_intercept: bool
     standardize: bool
     penalty_factor: ArrayLike | None
+    verbose: int
+    _takes_dask = True
     _single_model: type[Ridge | RidgeClassifier]
 
     def _model_of(self, filters: Filters, position: int) -> Any:
@@ -45,8 +47,9 @@ class _RidgeSearch(AlphaSearchModel, LinearModel):
     def _fit(self, given: Any, X: Matrix, y: Array, weights: Array | None, plan: Plan) -> None:
         check_flag(self.fit_intercept, "fit_intercept")
         penalty = Penalty.checked(self.standardize, self.penalty_factor, X.shape[1])
-        samples = Samples(X, as_columns(y), weights)
-        search = search_ridge(samples, as_grid(self.alphas), self.fit_intercept, penalty, plan)
+        samples = samples_of(X, y, weights)
+        with progress.shown(self.verbose):
+            search = search_ridge(samples, as_grid(self.alphas), self.fit_intercept, penalty, plan)
         self._warn_of_edges(search)
         self._record_columns(given, X)
         self._publish_alphas(search, y)
@@ -76,6 +79,8 @@ class RidgeCV(MultiOutputMixin, RegressorMixin, _RidgeSearch):
     standardize, penalty_factor
         As for :class:`Ridge`. Folds are standardised by their own training rows; leave-one-out
         and 'gcv' by all rows.
+    verbose : int, default=0
+        Show a progress bar on long passes.
 
     Attributes
     ----------
@@ -112,6 +117,7 @@ class RidgeCV(MultiOutputMixin, RegressorMixin, _RidgeSearch):
         alpha_per_target: bool = False,
         standardize: bool = False,
         penalty_factor: ArrayLike | None = None,
+        verbose: int = 0,
     ) -> None:
         self.alphas = alphas
         self.fit_intercept = fit_intercept
@@ -122,6 +128,7 @@ class RidgeCV(MultiOutputMixin, RegressorMixin, _RidgeSearch):
         self.alpha_per_target = alpha_per_target
         self.standardize = standardize
         self.penalty_factor = penalty_factor
+        self.verbose = verbose
 
     def fit(
         self,
@@ -152,7 +159,7 @@ class RidgeClassifierCV(SignedClassifier, _RidgeSearch):
 
     Parameters
     ----------
-    alphas, fit_intercept, cv, store_cv_results, standardize, penalty_factor
+    alphas, fit_intercept, cv, store_cv_results, standardize, penalty_factor, verbose
         As for :class:`RidgeCV`. A number of folds is stratified by class.
     scoring : str or callable, optional
         By default accuracy on folds, and the negative mean squared error of the targets of -1
@@ -189,6 +196,7 @@ class RidgeClassifierCV(SignedClassifier, _RidgeSearch):
         store_cv_results: bool = False,
         standardize: bool = False,
         penalty_factor: ArrayLike | None = None,
+        verbose: int = 0,
     ) -> None:
         self.alphas = alphas
         self.fit_intercept = fit_intercept
@@ -198,6 +206,7 @@ class RidgeClassifierCV(SignedClassifier, _RidgeSearch):
         self.store_cv_results = store_cv_results
         self.standardize = standardize
         self.penalty_factor = penalty_factor
+        self.verbose = verbose
 
     def fit(
         self,

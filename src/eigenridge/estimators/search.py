@@ -12,6 +12,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 
+from ..design.chunks import as_array, is_chunked
 from ..design.inputs import check_flag, check_option
 from ..iterative.monitor import warn_user
 from ..linalg import Array
@@ -35,6 +36,8 @@ class SearchModel(Estimator):
         raise NotImplementedError
 
     def _rows_of(self, X: Any, train: Array, rows: Array) -> Any:
+        if is_chunked(X):
+            return as_array(X, sized=True)[rows]
         return _safe_indexing(indexable(X)[0], rows)
 
     @property
@@ -73,12 +76,15 @@ class SearchModel(Estimator):
 
         if self._leaves_one_out:
             return Plan(self.cv or "loo", scoring)
+        rows = np.empty((len(y), 0)) if is_chunked(X) else X
+        return Plan(partial(self._splitter(y).split, rows, y, **for_splitter), scoring)
+
+    def _splitter(self, y: Array) -> Any:
         if isinstance(self.cv, str):
             raise ValueError(
                 f"cv is {self.cv!r}; use None, 'gcv', a number of folds or a splitter."
             )
-        splitter = check_cv(self.cv, y, classifier=is_classifier(self))
-        return Plan(partial(splitter.split, X, y, **for_splitter), scoring)
+        return check_cv(self.cv, y, classifier=is_classifier(self))
 
     def _own_rule(self, accuracy: Scorer | None, routing: bool) -> Any:
         """The scoring, if it needs no call to a scorer for each alpha."""

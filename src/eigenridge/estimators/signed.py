@@ -1,5 +1,7 @@
 """Classification by regression on targets of -1 and 1."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,9 +9,10 @@ from scipy.sparse import issparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
+from ..design.chunks import map_rows
 from ..design.inputs import as_numbers, check_length
 from ..linalg import Array
-from .classes import decide, encode_labels, indicators, row_weights
+from .classes import decide, encode_labels, indicators, recode, row_weights
 from .linear import LinearModel
 
 
@@ -34,7 +37,15 @@ def accuracies(signed: Signed, rows: Array, scores: Array) -> Array:
     return np.average(right, 0, None if signed.weights is None else signed.weights[rows])
 
 
-def signed_targets(y: Any, n_rows: int, class_weight: Any, sample_weight: Any) -> Signed:
+def signed_targets(
+    y: Any,
+    n_rows: int,
+    class_weight: Any,
+    sample_weight: Any,
+    known: Callable[[], Array] | None = None,
+) -> Signed:
+    """For a batch of a stream, `known` gives the classes, and every weight may be zero."""
+    batch = known is not None
     if y is not None and type(y) is not np.ndarray:
         y = y.toarray() if issparse(y) else np.asarray(y)
     multilabel = y is not None and y.ndim == 2 and y.shape[1] > 1
@@ -47,11 +58,15 @@ def signed_targets(y: Any, n_rows: int, class_weight: Any, sample_weight: Any) -
                 "y has several columns, so it must hold only 0 and 1, a column per label. "
                 "For several multiclass targets, use MultiOutputClassifier."
             )
-        weights = row_weights(class_weight, sample_weight, np.arange(2), present.astype(np.intp))
+        weights = row_weights(
+            class_weight, sample_weight, np.arange(2), present.astype(np.intp), batch
+        )
         classes = np.arange(y.shape[1])
     else:
         classes, codes = encode_labels(y, n_rows)
-        weights = row_weights(class_weight, sample_weight, classes, codes)
+        if known is not None:
+            classes, codes = recode(classes, codes, known())
+        weights = row_weights(class_weight, sample_weight, classes, codes, batch)
         present = indicators(codes, len(classes))
     return Signed(2 * present.astype(np.int8) - 1, weights, classes, multilabel)
 
@@ -67,7 +82,7 @@ class SignedClassifier(ClassifierMixin, LinearModel):
     def predict(self, X: Any) -> Array:
         """The class of each row, or a matrix of zeros and ones if there are several labels."""
         scores = self._scores(X)
-        return decide(self.classes_, self._multilabel, scores)
+        return map_rows(partial(decide, self.classes_, self._multilabel), scores)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

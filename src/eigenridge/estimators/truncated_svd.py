@@ -2,7 +2,9 @@
 
 from typing import Any, Self
 
+from .. import progress
 from ..design.inputs import Matrix, as_count, check_option, result_dtype
+from ..design.sources import samples_of
 from ..linalg import Array
 from ..svd.dispatch import SOLVERS, Options
 from ..svd.truncated import fit_truncation
@@ -20,7 +22,7 @@ class TruncatedSVD(Projection):
         Any `svd_solver` of :class:`PCA`. 'auto' is exact.
     n_iter : int or 'auto', default='auto'
         Power iterations for 'randomized'; 'auto' iterates until the values are good to 1e-3.
-    n_oversamples, power_iteration_normalizer, random_state, tol
+    n_oversamples, power_iteration_normalizer, random_state, tol, verbose
         As for :class:`PCA`.
 
     Attributes
@@ -49,6 +51,7 @@ class TruncatedSVD(Projection):
         power_iteration_normalizer: str = "auto",
         random_state: Any = None,
         tol: float = 0.0,
+        verbose: int = 0,
     ) -> None:
         self.n_components = n_components
         self.algorithm = algorithm
@@ -57,6 +60,7 @@ class TruncatedSVD(Projection):
         self.power_iteration_normalizer = power_iteration_normalizer
         self.random_state = random_state
         self.tol = tol
+        self.verbose = verbose
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the components of X, which is read in place and never changed."""
@@ -79,10 +83,9 @@ class TruncatedSVD(Projection):
         matrix = self._read(X)
         most = min(matrix.shape) - 1 if self.algorithm == "arpack" else matrix.shape[1]
         count = as_count(self.n_components, f"n_components (n_features={matrix.shape[1]})", 1, most)
-        found, dtype = (
-            fit_truncation(matrix, min(count, matrix.shape[0]), options),
-            result_dtype(matrix),
-        )
+        with progress.shown(self.verbose):
+            found = fit_truncation(samples_of(matrix), min(count, matrix.shape[0]), options)
+        dtype = result_dtype(matrix)
         self._record_columns(X, matrix)
         self.components_ = found.axes.astype(dtype, copy=False)
         self.singular_values_ = found.singular_values.astype(dtype)

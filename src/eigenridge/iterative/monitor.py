@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from .. import progress
 from ..linalg import Array
 
 
@@ -21,17 +22,19 @@ class Monitor:
         self.n_iter = np.zeros(targets, np.int32)
         self.errors = np.full(targets, np.inf)
         self._bar = None
-        if verbose:
+        if verbose or progress.wanted.get():
             from tqdm.auto import tqdm  # Slow to import, and seldom wanted.
 
             self._bar = tqdm(desc=name)
 
     def __enter__(self) -> Self:
+        self._token = progress.wanted.set(False)  # Its own bar stands for those of its passes.
         return self
 
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
+        progress.wanted.reset(self._token)
         if self._bar is not None:
             self._bar.close()
 

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from ..design import DenseDesign
+from ..design.chunks import is_chunked
 from ..design.inputs import as_generator, check_flag, check_number, check_option
 from ..iterative.monitor import Monitor
 from ..linalg import Array, column_norms, fits_in_memory
@@ -118,6 +119,8 @@ def _iterate(problem: Problem, options: Options, start: Array | None) -> Solutio
 def _solve_cheapest(problem: Problem, options: Options, start: Array | None) -> Solution:
     design, k = problem.design, len(problem.alphas)
     order, dense = min(design.shape), isinstance(design, DenseDesign)
+    if is_chunked(design.X):
+        return _iterate(problem, replace(options, solver="sparse_cg"), start)
     if order <= 256:
         return _solve_directly(problem)
     tall = design.tall()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..design import Design, OutOfRange, Samples, Summary
+from ..design.chunks import is_chunked
 from ..design.inputs import as_alphas
 from ..linalg import Array
 from .dispatch import Options, solve
@@ -34,6 +35,15 @@ def normalised(
     return design, targets, Units(x_unit, y_unit, 1 if penalty.standardize else x_unit)
 
 
+def condensed(rows: Samples | Summary, options: Options) -> Samples | Summary:
+    """Dask blocks are summarised, unless the solver can iterate over them and should."""
+    if isinstance(rows, Summary) or not is_chunked(rows.X):
+        return rows
+    if options.positive or options.solver not in ("auto", "sparse_cg", "lsqr"):
+        return rows.summary()
+    return rows.condensed() if options.solver == "auto" else rows
+
+
 def fit_ridge(
     rows: Samples | Summary,
     alpha: Any,
@@ -42,6 +52,7 @@ def fit_ridge(
     start: Array | None = None,
 ) -> Solution:
     """Coefficients in X's precision, and the float64 intercept that goes with them."""
+    rows = condensed(rows, options)
     design, targets = rows.designs(fit_intercept)
     alphas = as_alphas(alpha, targets.shape[1])
     if start is not None and start.shape != (design.shape[1], targets.shape[1]):

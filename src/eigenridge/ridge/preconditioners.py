@@ -29,6 +29,7 @@ def strong_cost(A: Design) -> float:
     """Roughly the processor cycles that `strong` takes."""
     if isinstance(A, SparseDesign):
         return 25 * A.pass_cost(1) + min(_block_order(A), A.shape[1]) ** 3 / 3
+    # Infinite for a chunked Design, which has no such preconditioner.
     return A.gram_cost() / _sample_step(A) + A.shape[1] ** 3 / 30
 
 

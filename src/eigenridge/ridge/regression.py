@@ -4,6 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from .. import progress
 from ..design import Samples
 from ..design.inputs import as_columns, as_matrix, as_targets, as_weights
 from .dispatch import Options
@@ -62,7 +63,10 @@ def ridge_regression(
     X = as_matrix(X)
     targets = as_targets(y, X.shape[0])
     weights = as_weights(sample_weight, X.shape[0])
-    solution = fit_ridge(Samples(X, as_columns(targets), weights), alpha, return_intercept, options)
+    with progress.shown(verbose):
+        solution = fit_ridge(
+            Samples(X, as_columns(targets), weights), alpha, return_intercept, options
+        )
     coef, intercept = solution.published(targets.ndim)
     extras = [solution.n_iter] * return_n_iter + [intercept] * return_intercept
     return (coef, *extras) if extras else coef

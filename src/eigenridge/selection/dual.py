@@ -49,8 +49,9 @@ class Dual(Route):
 
     def folds(self, filters: Filters, wanted: Wanted) -> Iterator[tuple[Split, Errors]]:
         for split in self.splits:
-            kernel = self._kernel(split.weights)
-            fit = self._fit(kernel, split.weights)
+            weights = split.weights(self.setting.weights)
+            kernel = self._kernel(weights)
+            fit = self._fit(kernel, weights)
             yield split, self._count_errors(kernel, fit, split.test, filters, wanted)
 
     def left_out(self, filters: Filters, wanted: Wanted, generalised: bool) -> Errors:
@@ -147,7 +148,7 @@ class LinearDual(Dual):
         penalty = self.setting.penalty
         if not penalty.standardize:
             return penalty.scale(np.ones(self._design.shape[1]))
-        return penalty.scale(self._design.reweighted(weights).units())
+        return penalty.scale(self._design.reweighted(np.array(weights)).units())
 
     @cached_property
     def _shared_kernel(self) -> Array:

@@ -65,7 +65,9 @@ class Iterative(Route):
 
     def _fold(self, split: Split, filters: Filters, wanted: Wanted) -> Errors:
         samples = self.setting.samples
-        design, targets, scale = self._designs(samples.reweighted(split.weights))
+        design, targets, scale = self._designs(
+            samples.reweighted(split.weights(self.setting.weights))
+        )
         centre, deviations = (
             Centre(design.total_weight, design.mean, targets.mean),
             design.deviations(),

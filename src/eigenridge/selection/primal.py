@@ -75,7 +75,12 @@ class Primal(Route):
             scale = setting.penalty.scale(self._units(self._whole)) ** -2.0
             scale *= 1 if setting.penalty.free is None else ~setting.penalty.free
             fixed = replace(setting, penalty=Penalty(False, scale))
-            refits = Primal(fixed, (_without(row, setting) for row in others), squared=False)
+            everyone = np.arange(len(setting.samples.y))
+            refits = Primal(
+                fixed,
+                (Split(1 * (everyone != row), np.array([row])) for row in others),
+                squared=False,
+            )
             for _, fold in refits.folds(filters, wanted):
                 errors = errors.merge(fold)
         return errors
@@ -100,7 +105,7 @@ class Primal(Route):
         samples = self.setting.samples
         labels = partition.labels
         if samples.weights is not None and not samples.weights.all():
-            labels = np.where(samples.weights > 0, labels, -1)
+            labels = np.where(samples.weights > 0, labels, np.int32(-1))
         work: Any = Samples.moments if self._squared else Samples.summary
         merge: Any = Moments.merge if self._squared else Summary.merge
         every = (np.flatnonzero(labels == part) for part in range(len(partition.table)))
@@ -115,16 +120,13 @@ class Primal(Route):
         return standard_units(deviations, part.centre.x_mean.high, dtype)
 
     def _scale(self, part: Part, filters: Filters | None) -> Array:
-        """Free columns become so large that no alpha matters to them; without filters, zero."""
-        penalty = self.setting.penalty
-        scale, free = penalty.scale(self._units(part)), penalty.free
-        if free is None:
-            return scale
+        """Without filters, free columns are left out."""
+        penalty, units = self.setting.penalty, self._units(part)
+        if penalty.free is None:
+            return penalty.scale(units)
         if filters is None:
-            return scale * ~free
-        norms = self._about(part).norms
-        size = 1e12 * max(np.sqrt(filters.alphas.max()), (norms * scale).max())
-        return np.divide(size, norms, out=scale, where=free & (norms > 0))
+            return penalty.scale(units) * ~penalty.free
+        return spectra.column_scale(penalty, units, self._about(part).norms, filters.alphas.max())
 
     @cached_property
     def _rough(self) -> Spectrum:
@@ -156,8 +158,3 @@ class Primal(Route):
 def _merged(parts: list[Any], counts: Array) -> Part:
     first, *others = (p for p, count in zip(parts, counts, strict=True) if p for _ in range(count))
     return first.merge(*others)
-
-
-def _without(row: int, setting: Setting) -> Split:
-    counts = 1 * (np.arange(len(setting.weights)) != row)
-    return Split(counts * setting.weights, counts, np.array([row]))

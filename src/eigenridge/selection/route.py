@@ -30,7 +30,7 @@ class Setting:
     @property
     def weights(self) -> Array:
         samples = self.samples
-        return np.ones(len(samples.y)) if samples.weights is None else samples.weights
+        return np.broadcast_to(1.0, len(samples.y)) if samples.weights is None else samples.weights
 
 
 @dataclass(frozen=True, slots=True, eq=False)

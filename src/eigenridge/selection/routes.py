@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from ..design import DenseDesign, Design, OutOfRange, Samples
-from ..design.inputs import as_rows
+from ..design.chunked import is_too_wide
+from ..design.chunks import is_chunked
 from ..linalg import Array, fits_in_memory
 from ..ridge.model import Units, normalised
 from ..ridge.penalty import Penalty
@@ -36,7 +37,7 @@ class Prepared:
 def prepare(
     samples: Samples, centred: bool, penalty: Penalty, alphas: Array | None, most_condition: float
 ) -> Prepared:
-    samples = replace(samples, X=as_rows(samples.X))
+    samples = samples.by_rows()
     (design, targets), units = samples.designs(centred), Units()
     try:
         targets.measure()
@@ -50,6 +51,8 @@ def prepare(
 
 def is_too_large(design: Design, count: int | None = None) -> bool:
     """Whether to iterate, for every direction or for the leading `count`."""
+    if is_chunked(design.X):
+        return is_too_wide(design.X)
     order = min(design.shape)
     if count is not None and order > max(1000, 20 * count):
         return True
@@ -68,7 +71,7 @@ def by_best_route(
     if tol is not None:
         return job(Iterative(setting, splits(), tol))
     with suppress(Imprecise):
-        if design.shape[0] > design.shape[1]:
+        if design.shape[0] > design.shape[1] or is_chunked(design.X):
             return job(Primal(setting, splits(), squared=True))
         if setting.penalty.free is None:
             return job(LinearDual(setting, splits(), design))

@@ -44,17 +44,18 @@ def score_folds(
 ) -> Scores:
     """`samples.y` is the user's times `y_unit`."""
     scores, squares, lone_rows = [], [], False
-    results, visits = None, np.zeros(len(samples.y))
+    n, results = len(samples.y), None
+    visits = np.zeros(n if scoring.store else 0)
     for split, errors in folds:
         test = samples.without_features().take(split.test)
         if scoring.keeps_errors:
             kept = errors.of_rows(split.test)
         if scoring.store:
-            results = np.zeros((len(visits), *kept.shape[:0:-1])) if results is None else results
+            results = np.zeros((n, *kept.shape[:0:-1])) if results is None else results
             np.add.at(results, split.test, _results(test, kept, scoring, y_unit))
             np.add.at(visits, split.test, 1)
         if callable(scoring.rule):
-            train = np.repeat(np.arange(len(visits)), split.counts)
+            train = np.repeat(np.arange(n), split.counts)
             scores.append(scoring.rule(train, split.test, _predictions(test, kept, y_unit)))
             continue
         targets = _centred(test)

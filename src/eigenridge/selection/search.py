@@ -107,4 +107,4 @@ def _search(route: Route, filters: Filters | None, plan: Plan, units: Units) -> 
     # Of equal scores, the user's first wins; or on our own grid, the simplest model.
     order = np.arange(len(used))[:: -1 if automatic else 1]
     best = np.atleast_1d(order[np.nanargmax(scores.mean[order], axis=0)])
-    return Search(filters, scores, best, route.chosen(used[best]))
+    return Search(filters, scores, best, route.chosen(used[best]) if used.counts is None else None)

@@ -15,6 +15,7 @@ from ..linalg import (
     remove_null_space,
     triangular_condition,
 )
+from ..ridge.penalty import Penalty
 from .filters import Filters
 
 
@@ -56,6 +57,15 @@ class Spectrum:
 
     def scaled(self, scale: Array) -> "Spectrum":
         return replace(self, vectors=self.vectors * scale[:, None])
+
+
+def column_scale(penalty: Penalty, units: Array, norms: Array, largest_alpha: float) -> Array:
+    """As `Penalty.scale`, with the free columns so large that no alpha matters to them."""
+    scale, free = penalty.scale(units), penalty.free
+    if free is None:
+        return scale
+    size = 1e12 * max(np.sqrt(largest_alpha), (norms * scale).max())
+    return np.divide(size, norms, out=scale, where=free & (norms > 0))
 
 
 def _empty(p: int, k: int) -> Spectrum:

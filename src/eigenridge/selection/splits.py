@@ -10,23 +10,29 @@ from ..linalg import Array
 
 
 class Split(NamedTuple):
-    weights: Array  # of every row in the training set: zero outside it, doubled for a repeat
     counts: Array  # how often each row is in the training set
     test: Array  # ascending
+
+    def weights(self, of_all: Array) -> Array:
+        return self.counts * of_all
 
 
 def checked_splits(pairs: Iterable[Any], n: int, weights: Array | None) -> Iterator[Split]:
     """Folds whose test rows all have weight zero are passed over."""
     for number, (train, test) in enumerate(pairs):
-        counts, test = np.bincount(_as_rows(train, n), minlength=n), np.sort(_as_rows(test, n))
-        trained = counts * (1.0 if weights is None else weights)
-        if not trained.any():
+        counts, test = _narrow(np.bincount(_as_rows(train, n), minlength=n)), _as_rows(test, n)
+        if not (counts.any() if weights is None else weights[counts > 0].any()):
             raise ValueError(
                 f"Split {number} of cv has no training row with a positive weight; "
                 "choose other splits."
             )
         if len(test) and (weights is None or weights[test].any()):
-            yield Split(trained, counts, test)
+            yield Split(counts, np.sort(test))
+
+
+def _narrow(numbers: Array) -> Array:
+    """In the fewest bytes, since there is one for each row."""
+    return numbers.astype(np.min_scalar_type(numbers.max()))
 
 
 def _as_rows(given: Any, n: int) -> Array:
@@ -53,16 +59,19 @@ class Partition:
 
     def refined(self, split: Split) -> "Partition":
         base = int(split.counts.max()) + 1
-        keys = self.labels * base + split.counts
+        keys = self.labels * np.intp(base)
+        keys += split.counts
         present = np.bincount(keys) > 0
         parents, counts = np.divmod(np.flatnonzero(present), base)
         table = np.column_stack([self.table[parents], counts])
-        return Partition((np.cumsum(present) - 1)[keys], table, [*self.splits, split])
+        return Partition(
+            _narrow(np.maximum(np.cumsum(present) - 1, 0))[keys], table, [*self.splits, split]
+        )
 
 
 def partitions(splits: Iterable[Split], n: int, most_parts: int) -> Iterator[Partition]:
     """Runs of consecutive splits that share a partition; at least one, though it has no splits."""
-    current = whole = Partition(np.zeros(n, np.intp), np.empty((1, 0), np.intp), [])
+    current = whole = Partition(np.zeros(n, np.uint8), np.empty((1, 0), np.intp), [])
     for split in splits:
         finer = current.refined(split)
         if max(finer.table.shape) > most_parts and current.splits:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..design import Design, SparseDesign
+from ..design import Design, Samples, SparseDesign, Summary
+from ..design.chunks import is_chunked
 from ..design.inputs import as_count, as_generator, check_number
 from ..linalg import Array, fits_in_memory, require_memory
 from .arpack import Arpack
@@ -58,6 +59,13 @@ class Options:
             lanczos = replace(lanczos, tol=RANDOMIZED_ACCURACY, settled=RANDOMIZED_ACCURACY)
         lanczos = replace(lanczos, max_restarts=self.max_restarts or lanczos.max_restarts)
         return replace(lanczos, start=self.start), lanczos
+
+
+def condensed(samples: Samples, options: Options) -> Samples | Summary:
+    """Dask blocks are summarised, unless the solver can iterate over them and should."""
+    if is_chunked(samples.X) and options.solver in ("full", "covariance_eigh"):
+        return samples.summary()
+    return samples.condensed() if options.solver == "auto" else samples
 
 
 def _block_width(tall: Design, count: int) -> int:

@@ -15,12 +15,16 @@ from .residuals import distances_squared
 
 @dataclass(frozen=True, eq=False)
 class Gaussian:
-    """`variances` along the rows of `axes`, and `noise` in every other direction."""
+    """`variances` along the rows of `axes`, and `noise` in every other direction.
+
+    With a `scale`, that is the model of the columns divided by it.
+    """
 
     mean: Array
     axes: Array
     variances: Array
     noise: float
+    scale: Array | None = None
 
     @cached_property
     def _basis(self) -> Array:
@@ -36,38 +40,58 @@ class Gaussian:
         variances = self.variances.astype(np.float64)
         return np.where(variances > 0, variances, floor), float(self.noise) or floor
 
-    def _matrix(self, along: Array, elsewhere: float) -> Array:
+    def _matrix(self, along: Array, elsewhere: float, power: int) -> Array:
         p, k = self._basis.shape
         elsewhere = elsewhere if k < p else 0
         matrix = product(self._basis * (along - elsewhere), self._basis.T)
         matrix[np.diag_indices(p)] += elsewhere
+        if self.scale is not None:
+            matrix *= np.outer(self.scale**power, self.scale**power)
         return matrix.astype(self.axes.dtype, copy=False)
 
     def covariance(self) -> Array:
-        return self._matrix(self.variances.astype(np.float64), float(self.noise))
+        return self._matrix(self.variances.astype(np.float64), float(self.noise), 1)
 
     def precision(self) -> Array:
         variances, noise = self._spectrum
-        return self._matrix(1 / variances, 1 / noise)
+        return self._matrix(1 / variances, 1 / noise, -1)
 
     def log_density(self, X: Matrix) -> Array:
         (p, k), (variances, noise) = self._basis.shape, self._spectrum
-        scores = affine_map(X, self._basis, FLOAT64, mean=self.mean).T
+        scores = self._scores(X)
         squares = column_dots(scores, scores / variances[:, None])
         if k < p:
             squares += self._outside(X, column_dots(scores, scores)) / noise
         log_determinant = np.log(variances).sum() + (p - k) * np.log(noise)
+        if self.scale is not None:
+            log_determinant += 2 * np.log(self.scale).sum()
         return -(squares + log_determinant + p * np.log(2 * np.pi)) / 2
+
+    def hotelling(self, deviations: Array, X: Matrix) -> Array:
+        """Components without variance do not count."""
+        scores = self._scores(X) / np.where(deviations > 0, deviations, np.inf)[:, None]
+        return column_dots(scores, scores)
+
+    def outside(self, X: Matrix) -> Array:
+        scores = self._scores(X)
+        return self._outside(X, column_dots(scores, scores))
+
+    def _scores(self, X: Matrix) -> Array:
+        vectors = self._basis if self.scale is None else self._basis / self.scale[:, None]
+        return affine_map(X, vectors, FLOAT64, mean=self.mean).T
 
     def _outside(self, X: Matrix, inside: Array) -> Array:
         """Squared distances from the subspace, by Pythagoras where that does not cancel."""
         design = make_design(X).about(Mean.at(self.mean))
+        inverse = np.ones(len(self.mean)) if self.scale is None else 1 / self.scale
+        design = design if self.scale is None else design.scaled(inverse)
         if isinstance(X, np.ndarray):
             panels = (design.rows(part) for part in design.panels(1 << 15))
             whole = terms = np.concatenate([row_norms(rows, squared=True) for rows in panels])
         else:
-            terms = row_norms(X.astype(np.float64), squared=True) + np.dot(self.mean, self.mean)
-            whole = terms - 2 * affine_map(X, self.mean[:, None], FLOAT64)[:, 0]
+            mean = self.mean * inverse
+            terms = row_norms(X * inverse, squared=True) + np.dot(mean, mean)
+            whole = terms - 2 * affine_map(X, (mean * inverse)[:, None], FLOAT64)[:, 0]
         outside = whole - inside
         doubtful = outside < 1e-5 * terms
         for part in design.panels() if doubtful.any() else ():

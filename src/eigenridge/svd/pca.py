@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..design import Design, OutOfRange, make_design
-from ..design.inputs import FLOAT32, Matrix
+from ..design import Design, OutOfRange, Samples, Summary
+from ..design.inputs import FLOAT32
 from ..linalg import Array, column_norms, complete_basis
-from .dispatch import Options, decompose, decompose_fraction
-from .rank import minka_rank
+from .dispatch import Options, condensed, decompose, decompose_fraction
+from .rank import minka_rank, threshold_rank
 from .residuals import distances_squared
 from .result import Decomposition, precision_for
 from .signs import row_signs
@@ -18,7 +18,7 @@ from .signs import row_signs
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Components:
-    """All in float64."""
+    """The arrays are float64."""
 
     mean: Array
     axes: Array  # one row per component
@@ -29,27 +29,47 @@ class Components:
     resolved: Array  # which components are more than the rounding errors of the data
     n_samples: int
     solver: str
+    dtype: np.dtype[Any]  # of the results
+    scale: Array | None  # what standardising divided each column by
 
 
 def fit_components(
-    X: Matrix, n_components: Any, weights: Array | None, options: Options
+    rows: Samples | Summary,
+    n_components: Any,
+    options: Options,
+    standardize: bool = False,
+    unfinished: bool = False,
 ) -> Components:
-    _check_count(n_components, X.shape, options.solver)
-    design = make_design(X, weights, centre=True)
+    """An `unfinished` stream may have fewer rows than components; the rest are then empty."""
+    if isinstance(rows, Samples):
+        check_count(n_components, rows.X.shape, options.solver)
+        rows = condensed(rows, options)
+    if isinstance(rows, Summary):
+        count = int(n_components) if isinstance(n_components, Integral) else 0
+        n, p = max(rows.census.rows, unfinished * (count + 1)), rows.n_features
+        check_count(n_components, (n, p), options.solver)
+        design: Design = rows.designs(least_rows=min(n, p, count + 1 if count else p))[0]
+    else:
+        design = rows.design()
     try:
-        return _fit(design, 1, n_components, options)
+        return _fit(design, 1, n_components, options, standardize)
     except OutOfRange:
-        return _fit(*design.normalised(), n_components, options)
+        return _fit(*design.normalised(), n_components, options, standardize)
 
 
-def _check_count(n_components: Any, shape: tuple[int, int], solver: str) -> None:
+def check_count(n_components: Any, shape: tuple[int, int], solver: str) -> None:
     most = min(shape) - (solver == "arpack")
     if isinstance(n_components, str):
-        valid = n_components == "mle"
-        if valid and (shape[0] < shape[1] or solver == "arpack"):
+        valid = n_components in ("mle", "auto")
+        if valid and solver == "arpack":
             raise ValueError(
-                "n_components='mle' needs the whole spectrum: at least as many samples as "
-                "features, and an svd_solver other than 'arpack'. Pass a number instead."
+                f"n_components={n_components!r} needs the whole spectrum, which "
+                "svd_solver='arpack' cannot give. Pass a number, or use another solver."
+            )
+        if n_components == "mle" and shape[0] < shape[1]:
+            raise ValueError(
+                "n_components='mle' needs at least as many samples as features. "
+                "Pass a number, or 'auto'."
             )
     elif isinstance(n_components, Integral):
         valid = 0 <= int(n_components) <= most
@@ -61,15 +81,20 @@ def _check_count(n_components: Any, shape: tuple[int, int], solver: str) -> None
         raise ValueError(
             f"n_components={n_components!r} is not possible with n_samples={shape[0]}, "
             f"n_features={shape[1]} and svd_solver={solver!r}. Use an integer from 0 to {most}, "
-            "a fraction of the variance between 0 and 1, 'mle' or None."
+            "a fraction of the variance between 0 and 1, 'auto', 'mle' or None."
         )
 
 
-def _fit(design: Design, unit: float, n_components: Any, options: Options) -> Components:
+def _fit(
+    design: Design, unit: float, n_components: Any, options: Options, standardize: bool
+) -> Components:
     """The components of a Design that is `unit` times the centred data."""
     census = design.census
     n, freedom = round(census.repeats), census.freedom
-    most = min(n, design.shape[1])
+    most, scale, data_unit = min(n, design.shape[1]), None, unit
+    if standardize:
+        scale = design.units() * np.sqrt(census.weight / freedom)
+        design, scale, unit = design.scaled(1 / scale), scale / unit, 1
     if n_components is None or isinstance(n_components, str):
         every = max(1, min(most, design.shape[0]) - (options.solver == "arpack"))
         found = decompose(design, every, options)
@@ -85,25 +110,35 @@ def _fit(design: Design, unit: float, n_components: Any, options: Options) -> Co
         found = replace(found, values=all_values)
     resolved = _resolved(design, found.values, axes)
     if isinstance(n_components, str):
-        # Exact zeros make the evidence infinite at the rank of the data.
-        count = minka_rank(all_values**2, n) if resolved.all() else max(1, int(resolved.sum()))
+        count = max(1, _choose_count(n_components, design, all_values * resolved, n))
         found, axes, resolved = found.leading(count), axes[:count], resolved[:count]
 
+    lost = design.origin.lost if design.origin else 0
     values, total = found.values, design.squares.sum()
     root_freedom = np.sqrt(freedom)
     left_out = max(0, most - len(values))
-    noise = np.sqrt(_discarded(design, found, total) / left_out) if left_out else 0.0
+    noise = np.sqrt((_discarded(design, found, total) + lost) / left_out) if left_out else 0.0
     return Components(
-        design.level / unit,
+        design.level / data_unit,
         np.multiply(axes, row_signs(axes)[:, None], order="C"),
         values / unit,
         values / (unit * root_freedom),
-        values**2 / (total or 1),
+        values**2 / (total + lost or 1),
         noise / (unit * root_freedom),
         resolved,
         n,
         found.solver,
+        design.dtype,
+        scale,
     )
+
+
+def _choose_count(rule: str, design: Design, values: Array, n: int) -> int:
+    if rule == "mle":  # Exact zeros make the evidence infinite at the rank of the data.
+        return minka_rank(values**2, n) if values.all() else int(np.count_nonzero(values))
+    # Centring takes a row's worth of noise away, and a constant column holds none.
+    shape = max(n - 1, 1), max(int(np.count_nonzero(design.squares)), 1)
+    return threshold_rank(values[: min(shape)], shape)
 
 
 def _resolved(design: Design, values: Array, axes: Array) -> Array:

@@ -39,3 +39,23 @@ def minka_rank(variances: Array, n_samples: float) -> int:
     likelihood = -n_samples / 2 * (np.cumsum(logs)[:-1] + (p - ranks) * np.log(noise))
     volume = (angles + ranks) / 2 * np.log(2 * np.pi / n_samples)
     return int(np.argmax(prior + likelihood + volume - curvature / 2)) + 1
+
+
+def threshold_rank(values: Array, shape: tuple[float, int]) -> int:
+    """How many singular values exceed the optimal hard threshold for noise of unknown size.
+
+    This is Gavish and Donoho, "The optimal hard threshold for singular values is 4/sqrt(3)"
+    (2014), equations 11 and 26. `values` are all those of a matrix of this shape.
+    """
+    beta = min(shape) / max(shape)
+    known_noise = 2 * (beta + 1) + 8 * beta / (beta + 1 + np.sqrt(beta**2 + 14 * beta + 1))
+    threshold = np.sqrt(known_noise / _marchenko_pastur_median(beta)) * np.median(values)
+    return int(np.count_nonzero(values > threshold))
+
+
+def _marchenko_pastur_median(beta: float) -> float:
+    # In the angle, with x = 1 + beta - 2 sqrt(beta) cos(angle), the density is smooth.
+    edges = np.linspace(0, np.pi, 4001)
+    middles = (edges[1:] + edges[:-1]) / 2
+    mass = np.cumsum(np.sin(middles) ** 2 / (1 + beta - 2 * np.sqrt(beta) * np.cos(middles)))
+    return float(1 + beta - 2 * np.sqrt(beta) * np.cos(np.interp(mass[-1] / 2, mass, edges[1:])))

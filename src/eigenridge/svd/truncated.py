@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..design import make_design
-from ..design.inputs import Matrix
+from ..design import DenseDesign, Design, Samples, Summary
 from ..linalg import Array, column_norms
-from .dispatch import Options, decompose
+from .dispatch import Options, condensed, decompose
 from .signs import row_signs
 
 
@@ -20,16 +19,21 @@ class Truncation:
     solver: str
 
 
-def fit_truncation(X: Matrix, count: int, options: Options) -> Truncation:
-    design, unit = make_design(X).in_range()
+def fit_truncation(samples: Samples, count: int, options: Options) -> Truncation:
+    rows = condensed(samples, options)
+    if isinstance(rows, Summary):
+        design, unit = rows.designs(False, least_rows=min(count + 1, rows.n_features))[0].in_range()
+        centred: Design = DenseDesign(rows.designs()[0].X * unit, in_range=True)
+    else:
+        design, unit = rows.design(centre=False).in_range()
+        centred = type(design)(design.X, centre=True, in_range=True)
     found = decompose(design, count, options)
     axes = found.right().T
-    centred = make_design(design.X, centre=True, in_range=True)
     squares = column_norms(centred.matmat(axes.T)) ** 2
     return Truncation(
         np.multiply(axes, row_signs(axes)[:, None], order="C"),
         found.values / unit,
-        np.sqrt(squares / X.shape[0]) / unit,
+        np.sqrt(squares / samples.X.shape[0]) / unit,
         squares / (centred.squares.sum() or 1),
         found.solver,
     )

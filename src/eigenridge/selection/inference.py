@@ -1,0 +1,198 @@
+"""How ridge coefficients and predictions would vary over repeated draws of the noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ..design import Mean, OutOfRange, Samples, Summary
+from ..design.affine import centred_product
+from ..design.inputs import Matrix, as_rows, largest_entry
+from ..linalg import Array, column_dots, product
+from ..ridge.factors import ridge_gains
+from ..ridge.model import Units, normalised
+from ..ridge.penalty import Penalty
+from ..tables import Table, Tabular
+from .spectrum import column_scale, from_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """Of the coefficients of target t: vectors @ diag(spreads[:, t]²) @ vectorsᵀ."""
+
+    vectors: Array
+    spreads: Array
+    mean: Mean
+    deviations: Array  # of the columns
+    noise: Array  # the standard deviation of a target about the model, at weight one
+    level_error: Array  # of the prediction at the mean
+
+    def coef_errors(self) -> Array:
+        return _root_sums(self.vectors, self.spreads)
+
+    def fitted_errors(self, X: Matrix) -> Array:
+        """The standard error of the model at each row, for each target."""
+        largest_entry(X, "X")
+        X, height = as_rows(X), max(256, (1 << 18) // self.vectors.shape[1])
+        blocks = (X[top : top + height] for top in range(0, X.shape[0], height))
+        features = (centred_product(B, self.vectors, self.mean, self.deviations) for B in blocks)
+        slopes = np.vstack([_root_sums(F, self.spreads) for F in features])
+        return np.hypot(slopes, self.level_error)
+
+    def predictive_deviations(self, X: Matrix) -> Array:
+        return np.hypot(self.fitted_errors(X), self.noise)
+
+
+def _root_sums(rows: Array, spreads: Array) -> Array:
+    """sqrt(rows² @ spreads²), scaled so that the squares stay in range."""
+    sizes = np.abs(rows).max() or 1, np.abs(spreads).max() or 1
+    return np.sqrt(product((rows / sizes[0]) ** 2, (spreads / sizes[1]) ** 2)) * sizes[0] * sizes[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    covariance: Covariance
+    df: Array
+    residual_df: Array
+    r2: Array
+    condition: Array
+
+
+def infer(
+    rows: Samples | Summary, coef: Array, alphas: Array, centred: bool, penalty: Penalty
+) -> Inference:
+    """For coefficients (features, targets) that were fitted to these rows."""
+    summary = rows if isinstance(rows, Summary) else rows.summary()
+    about = summary if centred else summary.uncentred()
+    (design, targets), units = summary.designs(centred), Units()
+    try:
+        targets.measure()
+        design.measure()
+    except OutOfRange:
+        design, targets, units = normalised(design, targets, alphas.max(), penalty)  # type: ignore[assignment]
+    alphas, norms = units.alphas(alphas), np.sqrt(design.squares)
+    scale = column_scale(penalty, design.units(), norms, alphas.max())
+    spectrum = from_rows(design.scaled(scale), targets).scaled(scale * units.x)
+    gains = ridge_gains(spectrum.values, alphas)
+    shrinkage = gains * spectrum.values[:, None]
+    count = summary.census.observations
+    residual_df = count - centred - np.sum(shrinkage * (2 - shrinkage), axis=0)
+    residual_df *= residual_df > 1e-9 * count
+
+    y_norms = about.y_norms * units.y
+    if isinstance(rows, Summary):  # The rows are gone, so this is exact only to 1e-8 of y.
+        misfit = design.matmat(coef * (units.y / units.x)) - targets.rows()
+        squares = np.maximum(y_norms**2 - targets.squares, 0) + column_dots(misfit, misfit)
+    else:
+        squares = _residual_squares(rows, about, coef, units.y)
+    noise = np.sqrt(squares / np.where(residual_df > 0, residual_df, np.nan)) / units.y
+
+    values = spectrum.values
+    if penalty.free is not None:
+        values = from_rows(design.scaled(penalty.scale(design.units())), targets).values
+    weakest = alphas + values[-1] * (len(values) == len(coef))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        condition, r2 = np.sqrt((values[0] + alphas) / weakest), 1 - squares / y_norms**2
+    root_weight = np.sqrt(summary.centre.weight)
+    covariance = Covariance(
+        spectrum.vectors,
+        np.sqrt(gains * shrinkage) * noise,
+        about.centre.x_mean,
+        about.norms / root_weight,
+        noise,
+        centred * noise / root_weight,
+    )
+    return Inference(covariance, shrinkage.sum(axis=0), residual_df, r2, condition)
+
+
+def _residual_squares(samples: Samples, about: Summary, coef: Array, unit: float) -> Array:
+    centre, deviations = about.centre, about.norms / np.sqrt(about.centre.weight)
+
+    def work(block: Samples) -> Array:
+        errors = block.y - centre.y_mean.high - centre.y_mean.low
+        errors -= centred_product(block.X, coef, centre.x_mean, deviations)
+        errors *= unit if block.weights is None else unit * np.sqrt(block.weights)[:, None]
+        return column_dots(errors, errors)
+
+    return samples.by_rows().reduce(work, np.add, height=max(256, (1 << 16) // coef.shape[1]))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RidgeSummary(Tabular):
+    """What :meth:`Ridge.summary` returns. It prints as a table for each target.
+
+    With several targets, every attribute but `feature_names` and `level` gains a first axis.
+
+    Attributes
+    ----------
+    feature_names, coef, std_error : ndarray of shape (n_features,)
+    interval : ndarray of shape (n_features, 2)
+        Student's intervals at `level`.
+    intercept, intercept_std_error : float
+        Zero if no intercept is fitted.
+    intercept_interval : ndarray of shape (2,)
+    df : float
+        The effective degrees of freedom: the trace of the hat matrix H, less the intercept's one.
+    residual_df : float
+        The trace of (I - H)², by which the residual sum of squares is divided.
+    residual_variance, r2 : float
+        Without an intercept, R² is about zero instead of the mean.
+    condition_number : float
+        Of the centred, weighted and scaled X, stacked on sqrt(alpha) I.
+    level : float
+    """
+
+    feature_names: Array
+    coef: Array
+    std_error: Array
+    interval: Array
+    intercept: Array
+    intercept_std_error: Array
+    intercept_interval: Array
+    df: Array
+    residual_df: Array
+    residual_variance: Array
+    r2: Array
+    condition_number: Array
+    level: float
+
+    def _tables(self) -> list[Table]:
+        if self.coef.ndim == 1:
+            return [self._table("Ridge coefficients", ())]
+        return [self._table(f"Ridge coefficients, target {t}", t) for t in range(len(self.coef))]
+
+    def _table(self, title: str, t: int | tuple[()]) -> Table:
+        first = 0 if np.any(self.intercept) or np.any(self.intercept_std_error) else 1
+        bounds = np.vstack([self.intercept_interval[t], self.interval[t]])[first:]
+        columns = {
+            "coef": np.append(self.intercept[t], self.coef[t])[first:],
+            "std error": np.append(self.intercept_std_error[t], self.std_error[t])[first:],
+            f"{50 - 50 * self.level:g}%": bounds[:, 0],
+            f"{50 + 50 * self.level:g}%": bounds[:, 1],
+        }
+        notes = {
+            "effective degrees of freedom": self.df[t],
+            "residual degrees of freedom": self.residual_df[t],
+            "residual variance": self.residual_variance[t],
+            "R-squared": self.r2[t],
+            "condition number": self.condition_number[t],
+        }
+        return Table(title, ["(intercept)", *self.feature_names][first:], columns, notes)
+
+
+def ridge_summary(
+    inference: Inference, names: Array, coef: Array, intercept: Array, level: float
+) -> RidgeSummary:
+    covariance = inference.covariance
+    errors = np.vstack(
+        [covariance.fitted_errors(np.zeros((1, len(coef)))), covariance.coef_errors()]
+    ).T
+    estimates = np.vstack([intercept, coef]).T
+    reach = stdtrit(inference.residual_df, (1 + level) / 2)[:, None] * errors
+    bounds = estimates[:, :, None] + reach[:, :, None] * [-1, 1]
+    by_target = (
+        *(part[:, 1:] for part in (estimates, errors, bounds)),
+        *(part[:, 0] for part in (estimates, errors, bounds)),
+        inference.df, inference.residual_df, covariance.noise**2, inference.r2, inference.condition,
+    )  # fmt: skip
+    return RidgeSummary(names, *(v[0] if len(v) == 1 else v for v in by_target), level=level)  # type: ignore[misc]
