@@ -37,6 +37,7 @@ class PCA(ComponentModel):
         Power iterations for 'randomized'; 'auto' iterates until the values are good to 1e-3.
     n_oversamples : int, default=10
         Vectors that 'randomized' carries beyond those asked for, if `iterated_power` is a number.
+        If they would span the whole space, the result is exact.
     power_iteration_normalizer : str, default='auto'
         Has no effect: the vectors are always orthonormalised.
     random_state : int, Generator or RandomState, optional

@@ -48,6 +48,8 @@ def _least_norm(problem: Problem, coef: Array, tol: float) -> Array:
     """`coef` less its part in the null space, where scaled steps wander if nothing pulls back."""
     design = problem.design
     fitted = DenseDesign(design.unweighted().matmat(coef), design.weights, in_range=True)
-    monitor = Monitor("projection", coef.shape[1], tol / 10, 10 * min(design.shape) + 100)
+    monitor = Monitor(
+        "projection", coef.shape[1], max(tol / 10, 1e-12), 10 * min(design.shape) + 100
+    )
     projected = solve_cg(Problem(design, fitted, 0 * problem.alphas), monitor)
     return np.where(monitor.active, coef, projected)

@@ -9,7 +9,7 @@ import numpy as np
 from ..design import Design, Samples, SparseDesign, Summary
 from ..design.chunks import is_chunked
 from ..design.inputs import as_count, as_generator, check_number
-from ..linalg import Array, fits_in_memory, require_memory
+from ..linalg import EPS, Array, fits_in_memory, require_memory
 from .arpack import Arpack
 from .deflation import Eigensolver
 from .full import decompose_fully
@@ -122,9 +122,12 @@ def decompose(design: Design, count: int, options: Options) -> Decomposition:
         f"Finding {count} components of a {design.shape[0]} x {design.shape[1]} matrix",
         "Ask for fewer.",
     )
-    if solver == "randomized" and options.n_iter != "auto":
-        extra, n_iter = int(options.n_oversamples), int(options.n_iter)
-        return decompose_by_power(tall, count, extra, n_iter, options.rng)
+    if solver == "randomized":
+        extra, n_iter = int(options.n_oversamples), options.n_iter
+        if n_iter != "auto":
+            return decompose_by_power(tall, count, extra, int(n_iter), options.rng)
+        if count + extra >= tall.shape[1]:  # A sketch of the whole space is exact.
+            return replace(decompose_by_gram(tall, count), solver=solver)
     return decompose_by_krylov(tall, count, *options.eigensolvers(tall, count), solver)
 
 
@@ -132,7 +135,7 @@ def decompose_fraction(design: Design, fraction: float, options: Options) -> Dec
     """The fewest leading triplets whose squares sum to more than this fraction of all."""
 
     def needed(squares: Array) -> int:
-        goal = fraction * design.squares.sum()
+        goal = fraction * design.squares.sum() * (1 + 8 * EPS)  # A tie does not exceed.
         enough = int(np.searchsorted(np.cumsum(squares), goal, side="right")) + 1
         return min(enough, max(1, int(np.count_nonzero(squares > 0))))
 
