@@ -65,7 +65,7 @@ class Entrant:
         context = multiprocessing.get_context("spawn")
         self.connection, theirs = context.Pipe()
         arguments = theirs, workload.name, contender, options, folder
-        self.process = context.Process(target=serve, args=arguments, daemon=True)
+        self.process = context.Process(target=serve, args=arguments, daemon=False)
         self.process.start()
         theirs.close()
         self.label = contender + "".join(f" {key}={value:g}" for key, value in options.items())

@@ -345,3 +345,55 @@ def test_bad_settings_leave_the_model_as_it_was(rng, options, arguments, message
     with pytest.raises(ValueError, match=message):
         model.set_params(**options).fit(X[:, :3], y, **arguments)
     assert_array_equal(model.predict(X), before)
+
+
+@pytest.mark.parametrize("extra", [0, 70])
+def test_the_automatic_grid_reaches_values_that_squaring_hides(rng, extra):
+    start, duration = 1.7e9 + 3e7 * rng.random(60), 600 * rng.random(60)
+    X = np.c_[start, start + duration, rng.standard_normal((60, extra))]
+    assert RidgeCV().fit(X, duration).score(X, duration) > 0.999
+    X = np.c_[rng.standard_normal((60, 2)), 1e9 * start, np.eye(3)[np.arange(60) % 3]]
+    assert RidgeCV(cv=3).fit(X, X[:, 0] + X[:, 3]).best_score_ > 0.99
+
+
+def test_one_large_column_does_not_lift_the_grid_of_a_sparse_search(rng, monkeypatch):
+    monkeypatch.setattr(routes, "LARGEST_SPARSE_ORDER", 50)
+    X = rng.random((900, 300)) * (rng.random((900, 300)) < 0.03)
+    y = X @ rng.standard_normal(300)
+    X[:, 0] = 1e5 * rng.random(900)
+    assert RidgeCV(cv=3).fit(sparse.csr_array(X), y).best_score_ > 0.95
+
+
+def test_an_outlier_that_is_nearly_but_not_exactly_fitted():
+    rng = np.random.default_rng(1)
+    X, y = rng.normal(size=(16, 15)), rng.normal(size=16)
+    X[:, 1] = 0.1
+    X[7] *= 1e5
+    got = RidgeCV([1e-6], store_cv_results=True).fit(X, y).cv_results_
+    assert_allclose(got, exactly_left_out(X, y, [1e-6]), rtol=1e-5)
+
+
+def test_routing_without_metadata_and_a_scorer_without_weights(rng):
+    X, y = problem(rng, TALL, 1)
+    want = RidgeCV(ALPHAS, cv=3).fit(X, y).cv_scores_
+    with sklearn.config_context(enable_metadata_routing=True):
+        assert_allclose(RidgeCV(ALPHAS, cv=3, scoring="r2").fit(X, y).cv_scores_, want)
+    model = RidgeCV(ALPHAS, cv=3, scoring=lambda model, X, y: model.score(X, y))
+    with pytest.warns(UserWarning, match="not weighted|best alpha"):
+        assert_allclose(model.fit(X, y, np.ones(len(y))).cv_scores_, want)
+
+
+def test_alphas_beyond_the_range_of_floats(rng):
+    X, y = problem(rng, TALL, 1)
+    assert_allclose(RidgeCV().fit(X * 1e170, y).coef_ * 1e170, RidgeCV().fit(X, y).coef_)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "precomputed"])
+def test_a_kernel_with_an_offset_and_no_penalty(rng, kernel):
+    X, y = problem(rng, TALL, 1)
+    given = X + 100 if kernel == "linear" else (X + 100) @ (X + 100).T
+    for model in KernelRidge(0), KernelRidgeCV([0]):
+        model.set_params(kernel=kernel, fit_intercept=True).fit(given, y)
+        assert_allclose(model.predict(given)[:, 0], Ridge(0).fit(X, y).predict(X), atol=1e-6)
+        coef = (X + 100).T @ model.dual_coef_[:, 0]
+        assert_allclose(coef, Ridge(0).fit(X, y).coef_, atol=1e-6)

@@ -147,3 +147,23 @@ def test_worker_processes_and_the_loss_of_one(data, client, tmp_path, capsys):
             assert_array_equal(output(clone(model).fit(lazy, y), lazy).compute(), want)
             assert not (tmp_path / "armed").exists()
     assert "pass over X" in capsys.readouterr().err
+
+
+def test_rows_of_a_merged_frame_stay_together(rng):
+    table = pd.DataFrame(rng.standard_normal((4000, 2)), columns=["a", "b"])
+    table = table.assign(y=table.a + 2 * table.b, key=rng.permutation(4000))
+    table["label"] = np.where(table.y > 0, "up", "down")
+    left, right = table[["a", "b", "key"]], table[["key", "y", "label"]]
+    merged = dd.from_pandas(left, 4).merge(dd.from_pandas(right, 3), on="key")
+    X = merged[["a", "b"]]
+    for _ in range(2):
+        for model in Ridge(0), RidgeCV([0], cv=2):
+            assert_allclose(model.fit(X, merged.y).coef_, [1, 2])
+            assert model.score(X, merged.y) == pytest.approx(1)
+        assert RidgeClassifier().fit(X, merged.label).score(X, merged.label) > 0.98
+
+
+def test_half_precision_and_batches_without_weight(data):
+    X, y = da.from_array(data[0].astype("f2"), chunks=(100, -1)), data[1]
+    model = Ridge().partial_fit(X, y, da.zeros(300)).partial_fit(X, y).partial_fit(X, y, 0)
+    assert_allclose(model.predict(X).compute(), Ridge().fit(X.compute(), y).predict(X.compute()))

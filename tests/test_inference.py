@@ -139,3 +139,9 @@ def test_refusals(rng):
     with pytest.raises(ValueError, match="y has 3 targets"):
         Ridge().fit(X, y).summary(X, X)
     assert np.isnan(Ridge(0).fit(X[:4], y[:4]).summary(X[:4], y[:4]).std_error).all()
+
+
+def test_errors_of_wide_data_have_a_limit_as_alpha_vanishes(rng):
+    X, y = rng.standard_normal((20, 50)), rng.standard_normal(20)
+    small, tiny = (Ridge(alpha).fit(X, y).summary(X, y).std_error for alpha in (1e-4, 1e-14))
+    assert_allclose(tiny, small, rtol=1e-4, equal_nan=False)

@@ -13,10 +13,15 @@ from sklearn.exceptions import NotFittedError
 
 from eigenridge import (
     PCA,
+    PCRCV,
+    IncrementalPCA,
     KernelRidge,
+    KernelRidgeCV,
     LogisticRegression,
     Ridge,
     RidgeClassifier,
+    RidgeClassifierCV,
+    RidgeCV,
     TruncatedSVD,
     randomized_svd,
     ridge_regression,
@@ -36,6 +41,12 @@ MODELS = [
     lambda: KernelRidge(kernel="rbf"),
     lambda: PCA(2),
     TruncatedSVD,
+    lambda: Ridge(standardize=True, penalty_factor=[0, 1, 1, 2], store_covariance=True),
+    RidgeCV,
+    lambda: RidgeClassifierCV(cv=3),
+    lambda: KernelRidgeCV(kernel="rbf", cv=3),
+    lambda: IncrementalPCA(2),
+    lambda: PCRCV(cv=3),
 ]
 
 

@@ -277,3 +277,10 @@ def test_fraction_of_a_large_sparse_matrix(rng, solver):
     )
     ratios = np.cumsum(np.linalg.svd(centred(X), compute_uv=False) ** 2) / np.sum(centred(X) ** 2)
     assert PCA(ratios[38:40].mean(), svd_solver=solver).fit(X).n_components_ == 40
+
+
+@pytest.mark.parametrize(("shape", "count", "decades"), [((300, 8), 8, 21), ((600, 300), 100, 49)])
+def test_lanczos_over_many_decades_of_units(rng, shape, count, decades):
+    X = rng.standard_normal(shape) * np.logspace(9 - decades, 9, shape[1])
+    got, want = (PCA(count, svd_solver=s).fit(X).singular_values_ for s in ("lanczos", "full"))
+    assert_allclose(got[want > 1e-14 * want[0]], want[want > 1e-14 * want[0]], rtol=1e-9)

@@ -1,10 +1,12 @@
 """Correlation PCA, outlier scores, ZCA, the optimal threshold, and regression on components."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import axis_error, centred, relative, word_counts
+from oracles import axis_error, centred, peak_bytes, relative, word_counts
 from scipy import linalg, sparse, stats
 from sklearn.metrics import r2_score
 from sklearn.model_selection import KFold
@@ -115,3 +117,16 @@ def test_large_data_is_searched_on_its_leading_components(rng):
     fits = [regress_on_components(X[train], y[train], k, None, False) for k in (1, 2)]
     want = [r2_score(y[test], X[test] @ coef + level) for coef, level in fits]
     assert_allclose(PCRCV(2, cv=[(train, test)]).fit(X, y).cv_scores_, want, rtol=1e-6)
+
+
+def test_the_search_passes_over_components_that_are_only_rounding(rng):
+    X, y = rng.standard_normal((60, 4)), rng.standard_normal(60)
+    scores = PCRCV(cv=3).fit(np.c_[X, X @ X[:4]].astype(np.float32), y).cv_scores_
+    assert_allclose(scores[4:], scores[3], rtol=1e-12)
+
+
+def test_outlier_scores_are_formed_in_panels(rng):
+    X = rng.integers(256, size=(200_000, 50), dtype=np.uint8)
+    model = PCA(40).fit(X)
+    for method in model.hotelling_t2, model.reconstruction_error, model.score_samples:
+        assert peak_bytes(partial(method, X)) < 8 * X.size / 4

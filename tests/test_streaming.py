@@ -20,6 +20,7 @@ from oracles import (
 )
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 
 from eigenridge import PCA, IncrementalPCA, Ridge, RidgeClassifier, RidgeCV, TruncatedSVD
 from eigenridge.estimators import incremental_pca, ridge
@@ -187,3 +188,21 @@ def test_a_file_four_times_the_memory_allowed(rng, tmp_path, dtype):
             block.tofile(file)
     subprocess.run([sys.executable, "-c", CAPPED, tmp_path / "X", dtype], check=True)
     (tmp_path / "X").unlink()
+
+
+def test_a_stream_that_turns_ill_conditioned(rng):
+    X = rng.standard_normal((400, 3))
+    X[200:] += 1e7 * rng.standard_normal((200, 1))
+    y = X @ [1, -2, 1] + 1e-3 * rng.standard_normal(400)
+    assert relative(feed(Ridge(0), [100, 200, 300], X, y).coef_, exact_ridge(X, y, 0)[0]) < 1e-8
+
+
+def test_what_is_not_yet_known_is_an_attribute_error(rng):
+    X, alpha = rng.standard_normal((30, 8)), np.ones(1)
+    assert not hasattr(PCA("mle").partial_fit(X[:3]), "components_")
+    model = RidgeClassifier(alpha).partial_fit(X, X[:, 0] > 0, [False, True], sample_weight=0)
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+    model.partial_fit(X, X[:, 0] > 0)
+    alpha[:] = 1e9
+    assert_allclose(model.coef_, RidgeClassifier().fit(X, X[:, 0] > 0).coef_)

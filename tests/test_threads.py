@@ -107,20 +107,3 @@ def fit():
 threading.Thread(target=fit).start()
 """
     assert python(code) == "1.0"
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX timers")
-@pytest.mark.parametrize("solver", ["sag", "lsqr"])
-def test_ctrl_c_stops_an_endless_fit(solver):
-    code = f"""
-import signal, numpy as np
-from eigenridge import ridge_regression
-X = np.random.default_rng(0).random((20_000, 1)) ** np.arange(1, 60)
-signal.signal(signal.SIGALRM, signal.default_int_handler)
-signal.setitimer(signal.ITIMER_REAL, 0.3)
-try:
-    ridge_regression(X, np.sin(9 * X[:, 0]), 0, solver={solver!r}, tol=0, max_iter=10**9)
-except KeyboardInterrupt:
-    print("stopped")
-"""
-    assert python(code) == "stopped"

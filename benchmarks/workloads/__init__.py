@@ -1,7 +1,9 @@
 """What is timed, against whom, and the target for each."""
 
-from . import direct, iterative, selection, truncated
+from . import direct, iterative, selection, streaming, truncated
 
 
 def all_workloads():
-    return [w for part in (direct, iterative, truncated, selection) for w in part.workloads()]
+    return [
+        w for part in (direct, iterative, truncated, selection, streaming) for w in part.workloads()
+    ]

@@ -56,9 +56,9 @@ def centred(X):
     return X
 
 
-def dense_ridge(X, y, alpha=1.0):
+def dense_ridge(X, y, alpha=1.0, centre=True):
     """Coefficients by the float64 normal equations, refined against X until they settle."""
-    Z, y = centred(X), centred(y)
+    Z, y = (centred(X), centred(y)) if centre else (X, y)
     tall = Z.shape[0] >= Z.shape[1]
     factor = linalg.cho_factor((Z.T @ Z if tall else Z @ Z.T) + alpha * np.eye(min(Z.shape)))
     x = np.zeros((min(Z.shape), *y.shape[1:]))

@@ -80,10 +80,12 @@ def biplot(
         *np.zeros(tips.T.shape), *tips.T, angles="xy", scale_units="xy", scale=1, color="C3",
         width=0.003,
     )  # fmt: skip
-    ax.update_datalim(tips * [1.45, 1.1])
+    ax.update_datalim(tips * 1.1)
     ax.autoscale_view()
+    names = pca._names()[shown]
+    _make_room(ax, names, tips[:, 0], np.where(tips[:, 0] >= 0, 1, -1))
     for side in tips[:, 0] >= 0, tips[:, 0] < 0:
-        _label(ax, pca._names()[shown[side]], tips[side], ["darkred"] * len(tips))
+        _label(ax, names[side], tips[side], ["darkred"] * len(tips))
     titles = (f"PC{j + 1} ({pca.explained_variance_ratio_[j]:.1%})" for j in pair)
     ax.set(**dict(zip(("xlabel", "ylabel"), titles, strict=True)))
     return ax
@@ -105,12 +107,10 @@ def ridge_trace(
     colours = [ax.plot(alphas, trace)[0].get_color() for trace in coefs[shown]]
     ax.axhline(0, color="0.4", linewidth=0.6)
     ax.set_ylabel("coefficient")
-    # Room on the left, where the traces lie furthest apart, for their names.
-    scale = ax.xaxis.get_transform()
-    low, high = scale.transform(np.array(ax.get_xlim()))
-    ax.set_xlim(scale.inverted().transform(np.array([low - 0.25 * (high - low), high])))
-    ax.set_xticks([tick for tick in ax.get_xticks() if alphas[0] <= tick <= alphas[-1]] or alphas)
     names = [f"x{j}" for j in shown] if path.feature_names is None else path.feature_names[shown]
+    # The names go on the left, where the traces lie furthest apart.
+    _make_room(ax, names, np.full(len(shown), alphas[0]), np.full(len(shown), -1))
+    ax.set_xticks([tick for tick in ax.get_xticks() if alphas[0] <= tick <= alphas[-1]] or alphas)
     _label(ax, names, np.c_[np.full(len(shown), alphas[0]), coefs[shown, 0]], colours, side=-1)
     return ax
 
@@ -164,6 +164,17 @@ def _alpha_axis(ax: Axes, alphas: Array) -> None:
         ax.set_xscale("log")
     elif alphas.any():
         ax.set_xscale("symlog", linthresh=alphas[alphas > 0].min())
+
+
+def _make_room(ax: Axes, names: Any, places: Array, sides: Array) -> None:
+    """Widen the x axis until each name fits to that side of its place."""
+    scale, points = ax.xaxis.get_transform(), ax.bbox.width * 72 / ax.figure.dpi
+    shares = np.minimum(0.04 + np.array([5.2 * len(str(name)) for name in names]) / points, 0.42)
+    low, high = scale.transform(np.array(ax.get_xlim()))
+    for _ in range(20):  # Widening shrinks what was allowed for, by a constant factor.
+        ends = scale.transform(places) + sides * shares * (high - low)
+        low, high = ends.min(initial=low), ends.max(initial=high)
+    ax.set_xlim(*scale.inverted().transform(np.array([low, high])))
 
 
 def _label(ax: Axes, names: Any, points: Array, colours: list[Any], side: int = 0) -> None:

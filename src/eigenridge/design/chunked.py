@@ -1,6 +1,7 @@
 """The Samples and the Design of a Dask array, whose rows stay on the workers."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self, TypeVar
@@ -11,7 +12,14 @@ from ..linalg import Array, column_dots
 from . import passes
 from .base import NO_TARGETS, Design
 from .chunks import as_array, blocks_like, is_chunked, read_block, reduce_blocks
-from .inputs import as_columns, as_numbers, as_weights, check_target_shape, largest_entry
+from .inputs import (
+    Weightless,
+    as_columns,
+    as_numbers,
+    as_weights,
+    check_target_shape,
+    largest_entry,
+)
 from .moments import Centre
 from .operator import OperatorDesign
 from .samples import Samples
@@ -32,7 +40,7 @@ class ChunkedSamples(Samples):
     """`y` and `weights` are local arrays, or Dask arrays that are checked on the workers."""
 
     @staticmethod
-    def checked(X: Any, y: Any, sample_weight: Any) -> "ChunkedSamples":
+    def checked(X: Any, y: Any, sample_weight: Any, batch: bool) -> "ChunkedSamples":
         n = X.shape[0]
         if y is None:
             y = np.empty((n, 0))
@@ -40,7 +48,7 @@ class ChunkedSamples(Samples):
             y = as_array(y, sized=True) if is_chunked(y) else as_numbers(y, "y")
             check_target_shape(y, n)
         if not is_chunked(sample_weight):
-            return ChunkedSamples(X, as_columns(y), as_weights(sample_weight, n))
+            return ChunkedSamples(X, as_columns(y), as_weights(sample_weight, n, batch))
         weights = as_array(sample_weight, sized=True)
         if weights.shape != (n,):
             raise ValueError(f"sample_weight has shape {weights.shape}; pass one weight per row.")
@@ -80,7 +88,7 @@ class ChunkedSamples(Samples):
         ]
         result = reduce_blocks(partial(_reduce_block, work, merge, height), merge, arguments)
         if result is None:
-            raise ValueError("sample_weight is zero for every row; at least one must be positive.")
+            raise Weightless
         return result
 
 
@@ -101,7 +109,9 @@ def _reduce_block(
 
 
 def _summary_if_weighted(block: Samples) -> Summary | None:
-    return block.summary() if block.has_weight() else None
+    with suppress(Weightless):
+        return block.summary()
+    return None
 
 
 class ChunkedDesign(OperatorDesign):
@@ -159,7 +169,9 @@ class ChunkedDesign(OperatorDesign):
 
 
 def _measure_block(centre: bool, in_range: bool, block: Samples) -> tuple[Centre, Array] | None:
-    if not block.has_weight():
+    try:
+        block.require_weight()
+    except Weightless:
         return None
     design = make_design(block.X, block.weights, centre=centre, in_range=in_range)
     return Centre(design.total_weight, design.mean, NO_TARGETS), design.squares

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from .. import progress
 from .._kernels import threads
 from ..linalg import Array
-from .inputs import Matrix, as_matrix, as_rows
+from .inputs import Matrix, as_matrix, as_rows, result_dtype
 
 Result = TypeVar("Result")
 FAN_IN = 4
@@ -19,9 +20,69 @@ def is_chunked(values: Any) -> bool:
     return type(values).__module__.startswith("dask.")
 
 
+def _is_frame(values: Any) -> bool:
+    return is_chunked(values) and hasattr(values, "to_dask_array")
+
+
+def _in_a_fixed_order() -> Any:
+    """Dask's other shuffles leave rows in an order that differs from pass to pass."""
+    from dask import config
+
+    return config.set({"dataframe.shuffle.method": "tasks"})
+
+
+def aligned(X: Any, *others: Any) -> tuple[Any, ...]:
+    """X and the others, with Dask frames rebuilt so that their rows stay together.
+
+    Dask plans each frame's computation by its own columns, so after a merge or a shuffle X and y
+    could each come in an order of its own.
+    """
+    if type(X) is np.ndarray or not _is_frame(X):
+        return X, *others
+    joins = [_is_frame(other) and other.npartitions == X.npartitions for other in others]
+    if not any(joins):
+        return X, *others
+    from dask.dataframe import map_partitions
+
+    frames = [X, *compress(others, joins)]
+    meta = _side_by_side(*(frame._meta for frame in frames))
+    table = map_partitions(_side_by_side, *frames, meta=meta, align_dataframes=False)
+    edges = np.cumsum([0, *(1 if frame.ndim == 1 else frame.shape[1] for frame in frames)]).tolist()
+    X, *rest = (
+        table.map_partitions(partial(_columns_like, first, frame._meta), meta=frame._meta)
+        for first, frame in zip(edges, frames, strict=False)
+    )
+    # Dask would warn of making the same conversion of string labels itself.
+    rest = [f if f.ndim == 2 or isinstance(f.dtype, np.dtype) else f.astype(object) for f in rest]
+    with _in_a_fixed_order():
+        lengths = tuple(table.map_partitions(len).compute())
+        arrays = iter([frame.to_dask_array(lengths=lengths) for frame in rest])
+    return X, *(next(arrays) if join else other for other, join in zip(others, joins, strict=True))
+
+
+def _side_by_side(*frames: Any) -> Any:
+    from pandas import concat
+
+    if len(set(map(len, frames))) > 1:
+        raise ValueError(
+            "X and y, or sample_weight, have partitions of different lengths; take them from one "
+            "data frame, or pass arrays."
+        )
+    return concat([frame.reset_index(drop=True) for frame in frames], axis=1, ignore_index=True)
+
+
+def _columns_like(first: int, meta: Any, table: Any) -> Any:
+    if meta.ndim == 1:
+        return table.iloc[:, first].rename(meta.name)
+    return table.iloc[:, first : first + meta.shape[1]].set_axis(meta.columns, axis=1)
+
+
 def as_array(values: Any, sized: bool = False) -> Any:
     """A Dask array with its rows whole. If `sized`, unknown block heights are computed."""
-    array = values.to_dask_array() if hasattr(values, "to_dask_array") else values
+    array = values
+    if _is_frame(values):
+        with _in_a_fixed_order():
+            array = values.to_dask_array()
     if sized and np.isnan(array.shape).any():
         array = array.copy().compute_chunk_sizes()
     return array.rechunk({1: -1}) if array.ndim == 2 and array.numblocks[1] > 1 else array
@@ -45,7 +106,7 @@ def map_rows(function: Callable[[Matrix], Array], X: Any) -> Any:
     """`function` of X, or lazily of each block of a Dask array. It gives a row for each row."""
     if not is_chunked(X):
         return function(X)
-    sample = function(np.zeros((1, *X.shape[1:]), X.dtype if X.dtype.kind == "f" else float))
+    sample = function(np.zeros((1, *X.shape[1:]), result_dtype(X)))
     return X.map_blocks(
         partial(_on_rows, function, sample[:0]),
         chunks=(X.chunks[0], *((size,) for size in sample.shape[1:])),

@@ -20,6 +20,11 @@ FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 READ_IN_PLACE = frozenset(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "u2", "i1", "u1")))
 
 
+class Weightless(ValueError):
+    def __str__(self) -> str:
+        return "sample_weight is zero for every row; at least one must be positive."
+
+
 def result_dtype(X: Matrix) -> np.dtype[Any]:
     return FLOAT32 if X.dtype == FLOAT32 else FLOAT64
 
@@ -167,7 +172,7 @@ def as_weights(sample_weight: Any, n_rows: int, allow_zero: bool = False) -> Arr
         )
     check_length(weights, n_rows, "sample_weight")
     if largest_entry(weights, "sample_weight") == 0 and not allow_zero:
-        raise ValueError("sample_weight is zero for every row; at least one must be positive.")
+        raise Weightless
     if weights.min() < 0:
         raise ValueError("sample_weight has negative values; weights must be zero or more.")
     return np.ascontiguousarray(weights, FLOAT64)

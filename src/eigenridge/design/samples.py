@@ -10,9 +10,8 @@ from scipy.sparse import issparse
 from .._kernels import threads
 from ..linalg import Array
 from .base import Design
-from .chunks import is_chunked
 from .dense import DenseDesign
-from .inputs import Matrix, as_numbers, as_rows, largest_entry
+from .inputs import Matrix, Weightless, as_numbers, as_rows, largest_entry
 from .moments import Moments
 from .storage import make_design
 from .summary import Summary, summarise
@@ -41,6 +40,7 @@ class Samples:
         return design.moments(targets)
 
     def summary(self) -> Summary:
+        self.require_weight()
         return summarise(*self.designs()) if self.y.shape[1] else summarise(self.design())
 
     def take(self, rows: Array | slice) -> "Samples":
@@ -60,14 +60,12 @@ class Samples:
         """In a form whose blocks can be taken."""
         return replace(self, X=as_rows(self.X))
 
-    def has_weight(self) -> bool:
+    def require_weight(self) -> None:
         """Rows without any are still checked."""
-        if not isinstance(self.weights, np.ndarray) or self.weights.any():
-            return True
-        if not is_chunked(self.X):
+        if self.weights is not None and not self.weights.any():
             largest_entry(self.X, "X")
             largest_entry(self.y, "y")
-        return False
+            raise Weightless
 
     def condensed(self) -> "Samples | Summary":
         """What a fit should start from."""

@@ -21,7 +21,7 @@ def read_samples(X: Matrix, y: Any, sample_weight: Any, batch: bool = False) -> 
     """Also the dimensions of y. A `batch` may have no weight at all."""
     check_present(y)
     if is_chunked(X):
-        return ChunkedSamples.checked(X, y, sample_weight), np.ndim(y)
+        return ChunkedSamples.checked(X, y, sample_weight, batch), np.ndim(y)
     targets = as_targets(y, X.shape[0])
     weights = as_weights(sample_weight, X.shape[0], allow_zero=batch)
     return Samples(X, as_columns(targets), weights), targets.ndim
@@ -30,5 +30,5 @@ def read_samples(X: Matrix, y: Any, sample_weight: Any, batch: bool = False) -> 
 def read_rows(X: Matrix, sample_weight: Any, batch: bool = False) -> Samples:
     """The same without targets."""
     if is_chunked(X):
-        return ChunkedSamples.checked(X, None, sample_weight)
+        return ChunkedSamples.checked(X, None, sample_weight, batch)
     return samples_of(X, None, as_weights(sample_weight, X.shape[0], allow_zero=batch))

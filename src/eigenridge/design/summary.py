@@ -14,9 +14,9 @@ from .census import Census
 from .dense import DenseDesign
 from .moments import Centre, Mean, standard_units
 from .norms import row_norms
-from .triangle import triangle, triangle_from_gram
+from .triangle import quick_triangle, triangle
 
-# A batch's Gram matrix costs a quarter of its QR, and loses at most this factor in accuracy.
+# Rows pass through a Gram matrix only if that loses at most this factor in accuracy.
 BATCH_CONDITION = 1e4
 
 
@@ -77,7 +77,7 @@ class Summary:
         p, parts = self.n_features, (self, *others)
         triangles = [part.rows for part in parts if len(part.rows) == p]
         loose = [part.rows for part in parts if len(part.rows) < p]
-        _require_room(sum(len(part.rows) + 1 for part in parts), p)
+        require_room(sum(len(part.rows) + 1 for part in parts), p)
         rows = np.vstack([*loose, np.hstack([x_rows, y_rows])])
         if triangles or len(rows) >= p:
             shape = p, rows.shape[1]
@@ -92,7 +92,7 @@ class Summary:
         return replace(self, centre=centre, rows=rows, y_norms=y_norms)
 
 
-def _require_room(n: int, p: int) -> None:
+def require_room(n: int, p: int) -> None:
     require_memory(
         3 * min(n, p) * p,
         f"An exact summary of {n} rows of {p} columns",
@@ -100,24 +100,28 @@ def _require_room(n: int, p: int) -> None:
     )
 
 
-def summarise(design: Design, targets: Design | None = None) -> Summary:
+def summarise(design: Design, targets: Design | None = None, try_gram: bool = True) -> Summary:
     """The Summary of centred Designs. ValueError if they are not finite."""
-    _require_room(*design.shape)
+    require_room(*design.shape)
     try:
-        return _summarise(design, 1, targets, 1)
+        return _summarise(design, 1, targets, 1, try_gram)
     except OutOfRange:
-        return _summarise(*design.normalised(), *(targets.normalised() if targets else (None, 1)))
+        y_pair = targets.normalised() if targets else (None, 1)
+        return _summarise(*design.normalised(), *y_pair, try_gram)
 
 
-def _summarise(design: Design, x_unit: float, targets: Design | None, y_unit: float) -> Summary:
+def _summarise(
+    design: Design, x_unit: float, targets: Design | None, y_unit: float, try_gram: bool
+) -> Summary:
     n, p = design.shape
     if n < p:
         x_rows, y_rows = design.rows(), targets.rows() if targets else np.empty((n, 0))
         if n == 1:  # One row is its own mean.
             x_rows, y_rows = x_rows[:0], y_rows[:0]
+    elif try_gram and n > 2 * p:
+        x_rows, y_rows = quick_triangle(design, targets, BATCH_CONDITION)
     else:
-        cheap = triangle_from_gram(design, targets, BATCH_CONDITION) if n > 2 * p else None
-        x_rows, y_rows = cheap or triangle(design, targets)
+        x_rows, y_rows = triangle(design, targets)
     y_mean, y_squares = (targets.mean, targets.squares) if targets else (Mean.at(np.empty(0)), [])
     return Summary(
         Centre(design.total_weight, design.mean.times(1 / x_unit), y_mean.times(1 / y_unit)),

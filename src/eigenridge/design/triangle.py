@@ -9,6 +9,7 @@ from .._kernels import threads
 from .._kernels.factor import absorb_rows, cholesky
 from ..linalg import Array, blas_for, solve_upper
 from .base import Design
+from .moments import Moments
 
 
 def triangle(design: Design, targets: Design | None = None) -> tuple[Array, Array]:
@@ -49,17 +50,20 @@ def triangle(design: Design, targets: Design | None = None) -> tuple[Array, Arra
     return tops[0][:, :p], tops[0][:, p:]
 
 
-def triangle_from_gram(
-    design: Design, targets: Design | None, most_condition: float
-) -> tuple[Array, Array] | None:
-    """The same from the Gram matrix, which is quicker; None if that is too ill-conditioned."""
-    moments = design.moments(targets)
+def triangle_from_gram(moments: Moments) -> tuple[Array, Array, float]:
+    """The same from the Gram matrix, and the condition number by which that is less exact."""
     with blas_for(len(moments.gram) ** 3 / 3):
         lower, norms, condition = cholesky(moments.gram, 0)
-    if condition > most_condition:
-        return None
     projected = solve_upper(lower.T, moments.cross / norms[:, None], transposed=True)
-    return lower.T * moments.norms, projected
+    return lower.T * moments.norms, projected, condition
+
+
+def quick_triangle(
+    design: Design, targets: Design | None, most_condition: float
+) -> tuple[Array, Array]:
+    """From the Gram matrix, which costs a quarter as much, unless that is too ill-conditioned."""
+    upper, projected, condition = triangle_from_gram(design.moments(targets))
+    return (upper, projected) if condition <= most_condition else triangle(design, targets)
 
 
 def with_penalty(upper: Array, projected: Array, alpha: float) -> tuple[Array, Array]:

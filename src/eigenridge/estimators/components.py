@@ -1,5 +1,6 @@
 """A fitted principal component model: its attributes, scores, likelihood and diagnostics."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..design.affine import affine_map
 from ..design.chunks import map_rows
 from ..design.inputs import FLOAT32, FLOAT64, Matrix
+from ..design.sources import samples_of
 from ..linalg import Array
 from ..svd.diagnostics import PCASummary
 from ..svd.likelihood import Gaussian
@@ -113,11 +115,11 @@ class ComponentModel(Projection, Streaming):
     def hotelling_t2(self, X: Any) -> Array:
         """Each row's squared Mahalanobis distance from the mean, within the components."""
         X = self._read_new(X)
-        return map_rows(partial(self._gaussian().hotelling, self._deviations()), X)
+        return _by_panels(partial(self._gaussian().hotelling, self._deviations()), X)
 
     def reconstruction_error(self, X: Any) -> Array:
         """Each row's squared distance from the components, in standard units if standardised."""
-        return map_rows(self._gaussian().outside, self._read_new(X))
+        return _by_panels(self._gaussian().outside, self._read_new(X))
 
     def _gaussian(self) -> Gaussian:
         check_is_fitted(self)
@@ -136,8 +138,21 @@ class ComponentModel(Projection, Streaming):
 
     def score_samples(self, X: Any) -> Array:
         """The log-likelihood of each row under the probabilistic PCA model."""
-        return map_rows(self._gaussian().log_density, self._read_new(X))
+        return _by_panels(self._gaussian().log_density, self._read_new(X))
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean of `score_samples`."""
         return float(self.score_samples(X).mean())
+
+
+def _by_panels(function: Callable[[Matrix], Array], X: Matrix) -> Array:
+    """A number for each row, without the scores of all rows at once."""
+
+    def local(rows: Matrix) -> Array:
+        height = max(512, (1 << 18) // rows.shape[1])
+        parts = (
+            samples_of(rows).by_rows().reduce(lambda b: [function(b.X)], list.__add__, None, height)
+        )
+        return np.concatenate(parts)
+
+    return map_rows(local, X)

@@ -9,6 +9,7 @@ from ..design import Samples, Summary
 from ..design.chunks import is_chunked
 from ..design.inputs import as_count, check_number
 from ..design.sources import samples_of
+from ..design.stream import Stream
 from ..linalg import fits_in_memory
 from ..svd.dispatch import Options
 from ..svd.pca import Components, fit_components
@@ -76,10 +77,11 @@ class IncrementalPCA(ComponentModel):
         if self.batch_size is not None:
             check_number(self.batch_size, "batch_size", 1, integer=True)
         matrix = self._read(X)
-        summary = self._merged(None, samples_of(matrix), min(matrix.shape))
+        stream = self._extended(Stream(0), samples_of(matrix), min(matrix.shape))
+        summary = stream.summary()
         found = self._components(summary)
         self._record_columns(X, matrix)
-        self._keep(X, matrix, summary)
+        self._keep(X, matrix, stream)
         self._publish_with(found, summary)
         self.batch_size_ = self.batch_size or 5 * matrix.shape[1]
         return self
@@ -87,19 +89,21 @@ class IncrementalPCA(ComponentModel):
     def partial_fit(self, X: Any, y: Any = None, check_input: bool = True) -> Self:
         """Add a batch of any size, dense or sparse. `check_input` has no effect."""
         matrix = self._read_batch(X)
-        self._keep(X, matrix, self._merged(self._summary, samples_of(matrix), matrix.shape[1]))
+        stream = self._extended(self._stream or Stream(0), samples_of(matrix), matrix.shape[1])
+        self._keep(X, matrix, stream)
         return self
 
-    def _merged(self, summary: Summary | None, batch: Samples, most: int) -> Summary:
+    def _extended(self, stream: Stream, batch: Samples, most: int) -> Stream:
         self._check_whiten()
         p, count = batch.X.shape[1], self.n_components
         if count is not None:
             count = as_count(count, f"n_components (n_features={p})", 1, most)
-        exact = count is None or is_chunked(batch.X) or fits_in_memory(4 * p * p)
+        exact = count is None or stream.sums or is_chunked(batch.X) or fits_in_memory(4 * p * p)
         with progress.shown(self.verbose):
-            if exact and not (summary and summary.loss.bound):
-                return batch.summary() if summary is None else summary.merge(batch.summary())
-            return absorb_at_rank(summary, batch.by_rows(), sketch_rank(count or 0))
+            if exact:
+                return stream.plus(batch)
+            rank = sketch_rank(count or 0)
+            return Stream(0, absorb_at_rank(stream.triangular, batch.by_rows(), rank))
 
     def _components(self, summary: Summary) -> Components:
         count = self.n_components and int(self.n_components)

@@ -82,7 +82,7 @@ class KernelModel(MultiOutputMixin, RegressorMixin, Estimator):
         self, kernel: KernelMatrix, samples: Samples, alphas: Array
     ) -> tuple[Array, Array, Array | None]:
         problem = samples.y, alphas, samples.weights, self.fit_intercept
-        if self.kernel == "linear" and alphas.all():
+        if self.kernel == "linear":
             return fit_linear_kernel(samples.X, *problem)
         return *fit_kernel_ridge(kernel, *problem), None
 

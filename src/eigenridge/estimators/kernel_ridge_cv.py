@@ -99,8 +99,7 @@ class KernelRidgeCV(AlphaSearchModel, KernelModel):
         )
         samples = Samples(matrix, as_columns(targets), weights)
         if self.kernel == "linear":
-            filters = None if grid is None else Filters(grid)
-            search = search_linear(samples, filters, self.fit_intercept, Penalty(), plan)
+            search = search_linear(samples, grid, self.fit_intercept, Penalty(), plan)
         else:
             search = search_kernel(samples, kernel, grid, self.fit_intercept, plan)
         self._warn_of_edges(search)

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from .. import progress
 from ..design import Summary
+from ..design.chunks import aligned
 from ..design.inputs import Matrix, check_flag, check_option
 from ..design.sources import read_rows
 from ..linalg import Array
@@ -111,10 +112,10 @@ class PCA(ComponentModel):
     @unless_fitted_at_once
     def partial_fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Add a batch of any size. The result is that of `fit` on all the batches."""
+        X, sample_weight = aligned(X, sample_weight)
         solver, matrix = self._options().solver, self._read_batch(X)
         check_count(self.n_components, (matrix.shape[1],) * 2, solver)
-        with progress.shown(self.verbose):
-            self._absorb(X, read_rows(matrix, sample_weight, batch=True))
+        self._absorb(X, read_rows(matrix, sample_weight, batch=True))
         return self
 
     def _options(self) -> Options:
@@ -126,6 +127,7 @@ class PCA(ComponentModel):
         )
 
     def _fit(self, X: Any, sample_weight: ArrayLike | None) -> Matrix:
+        X, sample_weight = aligned(X, sample_weight)
         options, matrix = self._options(), self._read(X)
         samples = read_rows(matrix, sample_weight)
         with progress.shown(self.verbose):

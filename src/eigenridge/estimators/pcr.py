@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.model_selection import LeaveOneOut
 
 from ..design import Samples
@@ -16,11 +15,11 @@ from ..selection.filters import Filters
 from ..selection.pcr import fit_pcr
 from ..selection.search import search_linear
 from ..svd.dispatch import Options
-from .linear import LinearModel
+from .linear import LinearModel, Regressor
 from .search import SearchModel
 
 
-class _ComponentRegression(MultiOutputMixin, RegressorMixin, LinearModel):
+class _ComponentRegression(Regressor, LinearModel):
     standardize: bool
 
     def _fit(self, given: Any, samples: Samples, y_ndim: int, n_components: Any) -> None:

@@ -5,11 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from .. import progress
 from ..design import Samples, Summary
-from ..design.chunks import map_rows
+from ..design.chunks import aligned, map_rows
 from ..design.inputs import FLOAT32, as_alphas, check_flag
 from ..design.sources import read_samples, samples_of
 from ..linalg import Array
@@ -19,7 +18,7 @@ from ..ridge.penalty import Penalty
 from ..ridge.problem import Solution
 from ..selection.inference import Covariance, Inference, RidgeSummary, infer, ridge_summary
 from .classes import stream_classes
-from .linear import LinearModel
+from .linear import LinearModel, Regressor
 from .signed import SignedClassifier, signed_targets
 from .streaming import Streaming, unless_fitted_at_once
 
@@ -45,11 +44,10 @@ class _RidgeModel(Streaming, LinearModel):
             penalty,
         )  # fmt: skip
 
-    def _add(self, given: Any, batch: Samples, **state: Any) -> None:
+    def _absorb(self, given: Any, batch: Samples) -> bool:
         self._options(batch.X.shape[1])
         as_alphas(self.alpha, batch.y.shape[1])
-        with progress.shown(self.verbose):
-            self._absorb(given, batch, **state)
+        return super()._absorb(given, batch)
 
     def _publish(self, solution: Solution, y_ndim: int) -> None:
         self._publish_solution(solution, y_ndim, self.fit_intercept)
@@ -60,7 +58,7 @@ class _RidgeModel(Streaming, LinearModel):
         self.solver_ = solution.solver
 
 
-class Ridge(MultiOutputMixin, RegressorMixin, _RidgeModel):
+class Ridge(Regressor, _RidgeModel):
     """Least squares with a penalty on the squared size of the coefficients.
 
     Minimises ``sum(sample_weight * (y - X @ coef - intercept)**2) + alpha * sum(coef**2)``.
@@ -160,6 +158,7 @@ class Ridge(MultiOutputMixin, RegressorMixin, _RidgeModel):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to the rows of X, which is read in place and never changed."""
         check_flag(self.warm_start, "warm_start")
+        X, y, sample_weight = aligned(X, y, sample_weight)
         matrix = self._read(X)
         samples, y_ndim = read_samples(matrix, y, sample_weight)
         start = None
@@ -175,9 +174,11 @@ class Ridge(MultiOutputMixin, RegressorMixin, _RidgeModel):
     @unless_fitted_at_once
     def partial_fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Add a batch of any size. The result is that of `fit` on all the batches."""
+        X, y, sample_weight = aligned(X, y, sample_weight)
         batch, y_ndim = read_samples(self._read_batch(X), y, sample_weight, batch=True)
-        double = batch.y.dtype != FLOAT32 or (self._summary is not None and self._double_targets)
-        self._add(X, batch, _y_ndim=y_ndim, _double_targets=double)
+        double = batch.y.dtype != FLOAT32 or (self._stream is not None and self._double_targets)
+        if self._absorb(X, batch):
+            self._y_ndim, self._double_targets = y_ndim, double
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
@@ -205,6 +206,7 @@ class Ridge(MultiOutputMixin, RegressorMixin, _RidgeModel):
         """
         if not (isinstance(level, float) and 0 < level < 1):
             raise ValueError(f"level is {level!r}; use a probability between 0 and 1.")
+        X, y, sample_weight = aligned(X, y, sample_weight)
         samples, _ = read_samples(self._read_new(X, sized=True), y, sample_weight)
         coef = np.array(self._dense_coef(), np.float64, ndmin=2).T
         if samples.y.shape[1] != coef.shape[1]:
@@ -304,6 +306,7 @@ class RidgeClassifier(SignedClassifier, _RidgeModel):
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to class labels, or to a matrix of zeros and ones with a column per label."""
+        X, y, sample_weight = aligned(X, y, sample_weight)
         matrix = self._read(X)
         signed = signed_targets(y, matrix.shape[0], self.class_weight, sample_weight)
         samples = samples_of(matrix, signed.targets, signed.weights)
@@ -330,13 +333,15 @@ class RidgeClassifier(SignedClassifier, _RidgeModel):
                 f"class_weight is {self.class_weight!r}, but no batch tells the totals of the "
                 "classes. Pass a dict, as from sklearn.utils.compute_class_weight."
             )
-        matrix, before = self._read_batch(X), vars(self).get("classes_")
+        X, y, sample_weight = aligned(X, y, sample_weight)
+        matrix, before = self._read_batch(X), vars(self).get("_stream_classes")
         known = partial(stream_classes, classes, before)
         signed = signed_targets(y, matrix.shape[0], self.class_weight, sample_weight, known)
         if before is not None and signed.multilabel != self._multilabel:
             raise ValueError("y has another shape than in earlier batches; pass the same kind.")
-        batch = samples_of(matrix, signed.targets, signed.weights)
-        self._add(X, batch, classes_=signed.classes, _multilabel=signed.multilabel)
+        if self._absorb(X, samples_of(matrix, signed.targets, signed.weights)):
+            self.classes_ = signed.classes
+        self._stream_classes, self._multilabel = signed.classes, signed.multilabel
         return self
 
     def _solve(self, rows: Summary) -> None:

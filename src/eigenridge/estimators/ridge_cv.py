@@ -4,9 +4,9 @@ from functools import partial
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
-from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from .. import progress
+from ..design.chunks import aligned
 from ..design.inputs import (
     FLOAT32,
     Matrix,
@@ -20,8 +20,8 @@ from ..linalg import Array
 from ..ridge.penalty import Penalty
 from ..ridge.problem import Solution
 from ..selection.filters import Filters, as_grid
-from ..selection.search import Plan, search_ridge
-from .linear import LinearModel
+from ..selection.search import Plan, search_linear
+from .linear import LinearModel, Regressor
 from .ridge import Ridge, RidgeClassifier
 from .scoring import ClassifierStandIn
 from .search import AlphaSearchModel
@@ -49,7 +49,9 @@ class _RidgeSearch(AlphaSearchModel, LinearModel):
         penalty = Penalty.checked(self.standardize, self.penalty_factor, X.shape[1])
         samples = samples_of(X, y, weights)
         with progress.shown(self.verbose):
-            search = search_ridge(samples, as_grid(self.alphas), self.fit_intercept, penalty, plan)
+            search = search_linear(
+                samples, as_grid(self.alphas), self.fit_intercept, penalty, plan, fit_best=True
+            )
         self._warn_of_edges(search)
         self._record_columns(given, X)
         self._publish_alphas(search, y)
@@ -59,7 +61,7 @@ class _RidgeSearch(AlphaSearchModel, LinearModel):
         self._publish_solution(solution, y.ndim, self.fit_intercept)
 
 
-class RidgeCV(MultiOutputMixin, RegressorMixin, _RidgeSearch):
+class RidgeCV(Regressor, _RidgeSearch):
     """Ridge regression with alpha chosen by cross-validation, for about the price of a fit.
 
     Parameters
@@ -141,6 +143,7 @@ class RidgeCV(MultiOutputMixin, RegressorMixin, _RidgeSearch):
     ) -> Self:
         """Score every alpha, then fit the best to all rows. `groups` go to the splitter."""
         check_option(self.gcv_mode, "gcv_mode", (None, "auto", "svd", "eigen"))
+        X, y, sample_weight, groups = aligned(X, y, sample_weight, groups)
         matrix = self._read(X)
         targets = as_targets(y, matrix.shape[0])
         weights = as_weights(sample_weight, matrix.shape[0])
@@ -218,6 +221,7 @@ class RidgeClassifierCV(SignedClassifier, _RidgeSearch):
         **params: Any,
     ) -> Self:
         """Score every alpha, then fit the best to all rows. `groups` go to the splitter."""
+        X, y, sample_weight, groups = aligned(X, y, sample_weight, groups)
         matrix = self._read(X)
         signed = signed_targets(y, matrix.shape[0], self.class_weight, sample_weight)
         plan = self._plan(

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, _safe_indexing
 
+from ..iterative.monitor import warn_user
 from ..linalg import Array
 from .classes import decide
 
@@ -79,7 +80,17 @@ class ExternalScorer:
             fit = _no_single_model if train is None else partial(self.refit, model, train, target)
             given = scores if X is None else X
             truth = y if isinstance(target, slice) else y[:, target]
-            return float(self.scorer(self.stand_in(given, scores, fit), given, truth, **parameters))
+            arguments = self.stand_in(given, scores, fit), given, truth
+            try:
+                return float(self.scorer(*arguments, **parameters))
+            except TypeError as error:
+                if "sample_weight" not in parameters or "'sample_weight'" not in str(error):
+                    raise
+            warn_user(
+                "scoring takes no sample_weight, so the scores are not weighted.", UserWarning
+            )
+            del parameters["sample_weight"], self.parameters["sample_weight"]
+            return float(self.scorer(*arguments, **parameters))
 
         if self.per_target:
             return np.array([[score(model, j) for j in range(k)] for model in range(count)])

@@ -99,6 +99,11 @@ class SearchModel(Estimator):
     def _scorer(self) -> Any:
         if not callable(self.scoring):
             check_option(self.scoring, "scoring", get_scorer_names())
+            if any(word in self.scoring for word in ("log_loss", "brier", "_ovr", "_ovo")):
+                raise ValueError(
+                    f"scoring is {self.scoring!r}, which needs probabilities; ridge gives none. "
+                    "Use 'accuracy', 'roc_auc' or another score of labels or margins."
+                )
         return check_scoring(self, self.scoring)
 
     def _routed(
@@ -113,10 +118,8 @@ class SearchModel(Estimator):
             )
         if routing:
             routed = process_routing(self, "fit", **metadata)
-            return tuple(  # type: ignore[return-value]
-                routed[name][method] if name in routed else {}
-                for name, method in (("splitter", "split"), ("scorer", "score"))
-            )
+            splitter, scorer = routed.get("splitter", {}), routed.get("scorer", {})
+            return splitter.get("split", {}), scorer.get("score", {})
         if unknown := sorted(metadata.keys() - {"groups", "sample_weight"}):
             raise ValueError(
                 f"fit was given {unknown}, which is only supported if "

@@ -6,76 +6,81 @@ from functools import cache
 from inspect import signature
 from typing import Any, ClassVar
 
+import numpy as np
 from sklearn.utils.metaestimators import available_if
 
+from .. import progress
 from ..design import Samples, Summary
-from ..design.inputs import Matrix
+from ..design.inputs import Matrix, Weightless
+from ..design.stream import Stream
 from .base import Estimator
 
 
-class StreamEnded(ValueError, AttributeError):
-    """An AttributeError too, so that `hasattr` tells whether `partial_fit` can be called."""
+class Unavailable(ValueError, AttributeError):
+    """An AttributeError too, so that `hasattr` gives an answer."""
 
 
 def unless_fitted_at_once(method: Callable[..., Any]) -> Any:
-    return available_if(lambda model: model._can_stream())(method)
+    return available_if(lambda model: model._stream or "n_features_in_" not in vars(model))(method)
 
 
 class Streaming(Estimator):
     _RESULTS: ClassVar[tuple[str, ...]]  # the attributes that `_solve` sets
     _takes_dask = True
-    _summary: Summary | None = None
+    _stream: Stream | None = None
     _settings: dict[str, Any]  # the parameters at the last batch
+    verbose: int
 
     def _solve(self, rows: Summary) -> None:
         raise NotImplementedError
 
-    def _can_stream(self) -> bool:
-        return self._summary is not None or "n_features_in_" not in vars(self)
-
     def _read_batch(self, X: Any) -> Matrix:
-        return self._read(X) if self._summary is None else self._read_new(X, sized=True)
+        return self._read(X) if self._stream is None else self._read_new(X, sized=True)
 
-    def _absorb(self, given: Any, batch: Samples, **state: Any) -> None:
-        """Add a batch, and set `state` with it; or raise, and change nothing."""
-        summary = self._summary
-        if summary is not None and batch.y.shape[1] != len(summary.y_norms):
+    def _absorb(self, given: Any, batch: Samples) -> bool:
+        """Add a batch, and tell whether it had any weight; or raise, and change nothing."""
+        stream = self._stream or Stream(batch.y.shape[1])
+        if batch.y.shape[1] != stream.n_targets:
             raise ValueError(
-                f"y has {batch.y.shape[1]} targets, but earlier batches had "
-                f"{len(summary.y_norms)}; pass the same targets in every batch."
+                f"y has {batch.y.shape[1]} targets, but earlier batches had {stream.n_targets}; "
+                "pass the same targets in every batch."
             )
-        if batch.has_weight():
-            merged = batch.summary() if summary is None else summary.merge(batch.summary())
-            self._keep(given, batch.X, merged)
-        vars(self).update(state)
+        try:
+            with progress.shown(self.verbose):
+                self._keep(given, batch.X, stream.plus(batch))
+        except Weightless:
+            return False
+        return True
 
-    def _keep(self, given: Any, X: Matrix, summary: Summary) -> None:
-        if self._summary is None:
+    def _keep(self, given: Any, X: Matrix, stream: Stream) -> None:
+        if self._stream is None:
             self._record_columns(given, X)
         for name in self._RESULTS:
             vars(self).pop(name, None)
-        self._summary, self._settings = (
-            summary,
-            {n: getattr(self, n) for n in _parameter_names(type(self))},
-        )
+        settings = ((name, getattr(self, name)) for name in _parameter_names(type(self)))
+        self._settings = {n: np.array(v) if hasattr(v, "__setitem__") else v for n, v in settings}
+        self._stream = stream
 
     def _record_columns(self, given: Any, X: Matrix) -> None:
         super()._record_columns(given, X)
-        for name in ("_summary", "_settings"):
+        for name in ("_stream", "_settings"):
             vars(self).pop(name, None)
 
     def __getattr__(self, name: str) -> Any:
         if name == "partial_fit":
-            raise StreamEnded(
+            raise Unavailable(
                 f"This {type(self).__name__} was fitted by `fit`, which keeps nothing of the rows, "
                 "so partial_fit cannot add to them. Give every batch to partial_fit, starting "
                 "from a new or cloned model."
             )
-        if name not in self._RESULTS or self._summary is None:
+        if name not in self._RESULTS or self._stream is None:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         solved = copy.copy(self)
         vars(solved).update(self._settings)
-        solved._solve(self._summary)
+        try:
+            solved._solve(self._stream.summary())
+        except ValueError as error:
+            raise Unavailable(f"The batches so far give no {name}: {error}") from error
         vars(self).update({name: vars(solved)[name] for name in self._RESULTS} | vars(self))
         return vars(self)[name]
 

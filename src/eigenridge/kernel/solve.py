@@ -11,7 +11,7 @@ from scipy.linalg.blas import dsyr2
 from .._kernels.factor import cholesky, factor_below, solve_below
 from ..design import DenseDesign
 from ..iterative.monitor import warn_user
-from ..linalg import EPS, Array, blas_for, product, require_memory, symmetric_product
+from ..linalg import EPS, Array, blas_for, column_norms, product, require_memory, symmetric_product
 from ..ridge.factors import Triangular
 from .blocks import KernelMatrix
 
@@ -48,7 +48,7 @@ def fit_kernel_ridge(
             dual[:, chosen], left[chosen] = solved, False
     if left.any():
         require_memory(n * n, f"The eigenvectors of the kernel matrix of {n} rows", remedy)
-        dual[:, left] = _by_eigenvectors(build(), alphas[left], right_sides[:, left])
+        dual[:, left] = _by_eigenvectors(build(), alphas[left], right_sides[:, left], pull)
     if fit_intercept:
         dual -= unit * np.sum(unit * dual, axis=0)
     intercept = targets.mean.high - np.sum(pull * dual, axis=0) / np.sqrt(targets.total_weight)
@@ -100,12 +100,15 @@ def eigenvalue_noise(order: int, largest: float) -> float:
     return 8 * EPS * float(np.sqrt(order)) * largest
 
 
-def _by_eigenvectors(matrix: Array, alphas: Array, y: Array) -> Array:
-    """The least-squares solution of least norm, for any symmetric matrix."""
+def _by_eigenvectors(matrix: Array, alphas: Array, y: Array, pull: Array) -> Array:
+    """The least-squares solution of least norm, for any symmetric matrix.
+
+    Centring took `pull` out of the matrix, but not the rounding errors of its size.
+    """
     with blas_for(4 * len(matrix) ** 3):
         values, vectors = linalg.eigh(matrix.T, overwrite_a=True, check_finite=False)
     shifted = values[:, None] + alphas
-    noise = eigenvalue_noise(len(values), np.abs(values).max())
+    noise = eigenvalue_noise(len(values), np.abs(values).max() + column_norms(pull)[0])
     if ((alphas > 0) & (alphas < noise)).any() and (np.abs(shifted) <= noise).any():
         warn_user(
             f"alpha is below the kernel matrix's rounding errors ({noise:.1e}), so its smallest "

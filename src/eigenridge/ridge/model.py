@@ -24,6 +24,10 @@ class Units(NamedTuple):
     def alphas(self, alphas: Array) -> Array:
         return alphas * self.root_alpha * self.root_alpha
 
+    def users_alphas(self, alphas: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return alphas / self.root_alpha / self.root_alpha
+
 
 def normalised(
     design: Design, targets: Design, largest_alpha: float, penalty: Penalty

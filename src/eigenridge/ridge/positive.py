@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..design import DenseDesign
-from ..design.triangle import triangle, triangle_from_gram
+from ..design.triangle import quick_triangle
 from ..linalg import EPS, Array, column_dots, column_norms
 from .problem import Problem, Solution
 
@@ -22,7 +22,7 @@ def solve_positive(problem: Problem, solve: Solver) -> Solution:
     design, targets = problem.design, problem.targets
     if design.shape[0] >= 2 * design.shape[1]:
         # A square least-squares problem has the same objective, up to a constant.
-        upper, projected = triangle_from_gram(design, targets, 1e3) or triangle(design, targets)
+        upper, projected = quick_triangle(design, targets, 1e3)
         design, targets = DenseDesign(upper, in_range=True), DenseDesign(projected)
     columns = []
     for j, alpha in enumerate(problem.alphas):

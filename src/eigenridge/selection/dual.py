@@ -45,7 +45,8 @@ class Dual(Route):
         raise NotImplementedError
 
     def grid(self) -> Array:
-        return spectral_grid(self._whole.spectrum.values, np.empty(0))
+        spectrum = self._whole.spectrum
+        return spectral_grid(spectrum.values[0], spectrum.values[max(spectrum.sound, 1) - 1])
 
     def folds(self, filters: Filters, wanted: Wanted) -> Iterator[tuple[Split, Errors]]:
         for split in self.splits:
@@ -120,8 +121,12 @@ class LinearDual(Dual):
         self._rows = make_design(design.X, in_range=True).about(design.mean, design.deviations())
 
     def grid(self) -> Array:
-        squares = self._design.squares * self._scale(self.setting.weights) ** 2
-        return spectral_grid(self._whole.spectrum.values, squares)
+        spectrum, scale = self._whole.spectrum, self._scale(self.setting.weights)
+        least = spectrum.least_value(
+            lambda duals: self._rows.rmatmat(self._spread_out(duals)) * scale[:, None],
+            self._design.squares * scale**2,
+        )
+        return spectral_grid(spectrum.values[0], least)
 
     def path(self, filters: Filters) -> tuple[Array, Array]:
         spectrum, _ = self._checked(self._whole.spectrum, filters)

@@ -1,22 +1,37 @@
 """All the filters' models of one training set, as functions of rows of X."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..design import Samples
 from ..design.affine import centred_product
+from ..design.inputs import result_dtype
 from ..design.moments import Centre
 from ..linalg import Array
+from ..svd.pca import above_rounding
 from .errors import Errors, Predict, Wanted, block_height, by_features, count_errors
 from .filters import Filters
+from .route import Setting
 from .spectrum import Spectrum
 
 
 class Family:
     def __init__(
-        self, spectrum: Spectrum, filters: Filters, centre: Centre, deviations: Array, single: bool
+        self,
+        spectrum: Spectrum,
+        filters: Filters,
+        centre: Centre,
+        deviations: Array,
+        setting: Setting,
     ) -> None:
+        if filters.counts is not None:  # PCR passes over components that are only rounding.
+            sizes = np.sqrt(centre.weight) * (deviations + np.abs(centre.x_mean.high))
+            dtype, roots = result_dtype(setting.samples.X), np.sqrt(spectrum.values)
+            kept = above_rounding(roots, spectrum.vectors.T, sizes, dtype)
+            spectrum = replace(spectrum, coordinates=spectrum.coordinates * kept[:, None])
         self.spectrum, self.filters, self.centre = spectrum, filters, centre
-        self.deviations, self.single = deviations, single
+        self.deviations, self.single = deviations, setting.single
         self.gains = filters.gains(spectrum.values)
         rank, k = spectrum.coordinates.shape
         self.height = block_height(rank, len(filters), k)

@@ -34,7 +34,7 @@ class Filters:
         return float(used[-1] + self.alphas.min())
 
 
-def as_grid(alphas: Any) -> Array | None:
+def as_grid(alphas: Any) -> Filters | None:
     """The user's alphas, in their order; None for 'auto'."""
     if isinstance(alphas, str) and alphas == "auto":
         return None
@@ -44,21 +44,12 @@ def as_grid(alphas: Any) -> Array | None:
         raise ValueError(
             f"alphas is {alphas!r}; use 'auto', or a list of finite numbers that are zero or more."
         )
-    return grid
+    return Filters(grid)
 
 
-def spectral_grid(values: Array, squares: Array) -> Array:
-    """Alphas from next to no shrinkage to next to no model.
-
-    `values` are the eigenvalues of the Gram matrix, and `squares` its diagonal, which still tells
-    of columns so small that their eigenvalues are lost in rounding.
-    """
-    largest = float(values.max(initial=0)) or 1.0
-    seen = values > 1e-8 * largest
-    hidden = (squares > 0) & (squares <= 1e-8 * largest)
-    smallest = min(
-        values.min(where=seen, initial=largest), squares.min(where=hidden, initial=largest)
-    )
+def spectral_grid(largest: float, smallest: float) -> Array:
+    """Alphas from next to no shrinkage to next to no model, given the extreme nonzero values."""
+    largest, smallest = (largest, smallest) if largest > 0 else (1, 1)
     return geometric_grid(min(1e-7 * largest, smallest / 100), 1e3 * largest, per_decade=4)
 
 

@@ -75,12 +75,15 @@ def infer(
     spectrum = from_rows(design.scaled(scale), targets).scaled(scale * units.x)
     gains = ridge_gains(spectrum.values, alphas)
     shrinkage = gains * spectrum.values[:, None]
-    count = summary.census.observations
-    residual_df = count - centred - np.sum(shrinkage * (2 - shrinkage), axis=0)
-    residual_df *= residual_df > 1e-9 * count
+    spare = summary.census.observations - centred - np.count_nonzero(spectrum.values)
+    shortfall = gains * alphas * (spectrum.values[:, None] > 0)
+    residual_df = spare + column_dots(shortfall, shortfall)
 
     y_norms = about.y_norms * units.y
-    if isinstance(rows, Summary):  # The rows are gone, so this is exact only to 1e-8 of y.
+    if spare == 0:  # Least squares would leave nothing, so residuals from the rows would cancel.
+        misfit = shortfall * spectrum.coordinates / np.sqrt(spectrum.values.clip(1e-300))[:, None]
+        squares = column_dots(misfit, misfit)
+    elif isinstance(rows, Summary):  # The rows are gone, so this is exact only to 1e-8 of y.
         misfit = design.matmat(coef * (units.y / units.x)) - targets.rows()
         squares = np.maximum(y_norms**2 - targets.squares, 0) + column_dots(misfit, misfit)
     else:

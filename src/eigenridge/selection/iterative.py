@@ -34,7 +34,9 @@ class Iterative(Route):
         design = design.scaled(scale if free is None else scale * ~free)
         largest = svd.decompose(design, 1, svd.Options("lanczos", 1e-2, 0)).values[0] ** 2 or 1.0
         # Smaller alphas than this hardly change the fit, but would take most of the passes.
-        typical = design.squares.sum() / min(design.shape) or 1.0
+        squares = design.squares[design.squares > 0]
+        ordinary = np.minimum(squares, 1e3 * np.median(squares)) if len(squares) else squares
+        typical = ordinary.sum() / min(design.shape) or 1.0
         return geometric_grid(typical / 100, 100 * largest, per_decade=3)
 
     def folds(self, filters: Filters, wanted: Wanted) -> Iterator[tuple[Split, Errors]]:
@@ -74,7 +76,7 @@ class Iterative(Route):
         )
         if filters.counts is not None:
             spectrum = leading_spectrum(design.scaled(scale), targets, filters.counts.max())
-            family = Family(spectrum.scaled(scale), filters, centre, deviations, False)
+            family = Family(spectrum.scaled(scale), filters, centre, deviations, self.setting)
             return family.count_errors(samples, split.test, wanted)
         coefs = self._coefficients(design, targets, scale, filters.alphas)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..design import Samples
 from ..design.affine import centred_product
-from ..linalg import EPS, Array, product
+from ..linalg import EPS, Array, column_norms, product
 from .errors import Errors, Wanted, by_features, count_errors, positions
 from .family import Family
 from .route import Setting, degrees_of_freedom
@@ -58,10 +58,11 @@ def count_without_room(
     features = samples.reduce(family.features, lambda a, b: np.vstack([a, b]), rows, family.height)
     inverse = np.divide(1, spectrum.values, out=0 * spectrum.values, where=spectrum.values > 0)
     exact = _is_fitted_exactly(setting, family, rows, features, inverse)
+    gains = family.gains * inverse[:, None]
+    exact &= ~_has_cancelled(family, features, gains, setting.weights[rows])
     if not exact.any():
         return None, rows
     block = samples.without_features().take(rows[exact])
-    gains = family.gains * inverse[:, None]
     errors = count_interpolated(block, features[exact], spectrum, gains, wanted, generalised, False)
     return errors, rows[~exact]
 
@@ -85,6 +86,15 @@ def count_interpolated(
     return count_errors(block, predict, None, gains.shape[1], wanted, rooms)
 
 
+def _has_cancelled(family: Family, features: Array, gains: Array, weights: Array) -> Array:
+    """Which rows are so far out that their features along the weak directions are mostly error."""
+    loosest = family.filters.alphas.argmin()
+    sums = np.einsum("ij,ij,j->i", features, features, gains[:, loosest])
+    noise = column_norms(family.spectrum.vectors * family.deviations[:, None]) ** 2
+    doubt = EPS**2 * family.centre.weight * np.dot(noise, gains[:, loosest])
+    return (doubt > 1e-16 * sums) & (weights * sums < 1e-6 * family.gains[:, loosest].max())
+
+
 def _is_fitted_exactly(
     setting: Setting, family: Family, rows: Array, features: Array, inverse: Array
 ) -> Array:
@@ -103,4 +113,4 @@ def _is_fitted_exactly(
         return np.einsum("ij,ij->j", entries, entries)
 
     rooms = weights[rows] * setting.samples.reduce(work, np.add, height=family.height)
-    return rooms <= (100 * EPS) ** 2 * (len(inverse) + family.spectrum.graded)
+    return rooms <= min(1e-24, (100 * EPS) ** 2 * (len(inverse) + family.spectrum.graded))

@@ -88,7 +88,8 @@ def ridge_path(
     """
     check_flag(fit_intercept, "fit_intercept")
     check_number(tol, "tol")
-    grid, matrix = as_grid(alphas), as_matrix(X)
+    filters, matrix = as_grid(alphas), as_matrix(X)
+    grid = None if filters is None else filters.alphas
     n, p = matrix.shape
     targets = as_targets(y, n)
     samples = Samples(matrix, as_columns(targets), as_weights(sample_weight, n))
@@ -111,5 +112,5 @@ def ridge_path(
     coefs = np.ascontiguousarray(coefs.transpose(1, 2, 0))
     if targets.ndim == 1:
         coefs, intercepts = coefs[:, 0], intercepts[:, 0]
-    grid = used / units.root_alpha / units.root_alpha if grid is None else grid
+    grid = units.users_alphas(used) if grid is None else grid
     return RidgePath(grid, coefs, intercepts, df, column_names(X))

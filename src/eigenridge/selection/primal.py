@@ -47,8 +47,18 @@ class Primal(Route):
         self._family: Family | None = None
 
     def grid(self) -> Array:
-        scale = self._scale(self._whole, None)
-        return spectral_grid(self._rough.values, (self._about(self._whole).norms * scale) ** 2)
+        spectrum = self._rough
+        least = spectrum.values[max(spectrum.sound, 1) - 1]
+        if self._squared and spectrum.sound < len(spectrum.values):
+            # With columns of one length, only a near dependence can still hide a value.
+            scale = self._scale(self._whole, None)
+            norms = self._about(self._whole).norms * scale
+            even = self._first_try(self._whole, scale / np.where(norms > 0, norms, 1))
+            design = self.setting.samples.design(self.setting.centred, in_range=True)
+            even_least = even.least_value(design.matmat, np.ones(1))
+            if even.sound > spectrum.sound:
+                least = even_least * norms[norms > 0].min() ** 2
+        return spectral_grid(spectrum.values[0], least)
 
     def folds(self, filters: Filters, wanted: Wanted) -> Iterator[tuple[Split, Errors]]:
         for partition in chain([self._first], self._partitions):
@@ -148,7 +158,7 @@ class Primal(Route):
         if isinstance(about, Moments) and spectrum.condition(filters) > most:
             spectrum = spectra.from_cholesky(about, scale, filters.alphas.min(), most)
         deviations = about.norms / np.sqrt(part.centre.weight)
-        return Family(spectrum, filters, about.centre, deviations, self.setting.single)
+        return Family(spectrum, filters, about.centre, deviations, self.setting)
 
     def _whole_family(self, filters: Filters) -> Family:
         self._family = self._fit(self._whole, filters)

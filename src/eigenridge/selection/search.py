@@ -46,48 +46,48 @@ class Search:
     chosen: Chosen | None
 
 
-def search_ridge(
-    samples: Samples, alphas: Array | None, centred: bool, penalty: Penalty, plan: Plan
-) -> Search:
-    """`alphas` is None for a grid set by the data."""
-    search = search_linear(
-        samples, None if alphas is None else Filters(alphas), centred, penalty, plan
-    )
-    if search.chosen is not None:
-        return search
-    best = search.filters.alphas[search.best]
-    solution = fit_ridge(samples, best, centred, Options(penalty=penalty))
-    assert solution.intercept is not None
-    return replace(search, chosen=Chosen(solution.coef, solution.intercept))
-
-
 def search_linear(
-    samples: Samples, filters: Filters | None, centred: bool, penalty: Penalty, plan: Plan
+    samples: Samples,
+    filters: Filters | None,
+    centred: bool,
+    penalty: Penalty,
+    plan: Plan,
+    fit_best: bool = False,
 ) -> Search:
+    """`filters` is None for alphas set by the data. Without `fit_best`, `chosen` may be None."""
     alphas = None if filters is None else filters.alphas
     prepared = prepare(samples, centred, penalty, alphas, SCORE_CONDITION)
     count = None if filters is None or filters.counts is None else int(filters.counts.max())
-    iterate = callable(plan.cv) and is_too_large(prepared.design, count)
-    job = partial(_search, filters=filters, plan=plan, units=prepared.units)
-    search = by_best_route(
+    iterate, units = callable(plan.cv) and is_too_large(prepared.design, count), prepared.units
+    job = partial(_search, filters=filters, plan=plan, units=units)
+    search, best = by_best_route(
         prepared, job, partial(plan.splits, samples), Options().tol if iterate else None
     )
-    # A fit of its own knows how to come back from other units.
-    return search if prepared.units == Units() else replace(search, chosen=None)
+    if units == Units() and search.chosen is not None:
+        return search
+    if not fit_best:
+        return replace(search, chosen=None)
+    found = fit_ridge(prepared.setting.samples, best, centred, Options(penalty=penalty))
+    assert found.intercept is not None
+    coef = (found.coef * (units.x / units.y)).astype(prepared.design.dtype, copy=False)
+    return replace(search, chosen=Chosen(coef, found.intercept / units.y))
 
 
 def search_kernel(
-    samples: Samples, kernel: KernelMatrix, alphas: Array | None, centred: bool, plan: Plan
+    samples: Samples, kernel: KernelMatrix, filters: Filters | None, centred: bool, plan: Plan
 ) -> Search:
     route = KernelDual(Setting(samples, centred, Penalty(), np.inf), plan.splits(samples), kernel)
-    return _search(route, None if alphas is None else Filters(alphas), plan, Units())
+    return _search(route, filters, plan, Units())[0]
 
 
-def _search(route: Route, filters: Filters | None, plan: Plan, units: Units) -> Search:
+def _search(
+    route: Route, filters: Filters | None, plan: Plan, units: Units
+) -> tuple[Search, Array]:
+    """Also the best alphas in the units of the route."""
     samples, automatic = route.setting.samples, filters is None
     if filters is None:
         used = Filters(route.grid())
-        filters = Filters(used.alphas / units.root_alpha / units.root_alpha)
+        filters = Filters(units.users_alphas(used.alphas))
     else:
         used = replace(filters, alphas=units.alphas(filters.alphas))
     scoring = plan.scoring(filters)
@@ -107,4 +107,5 @@ def _search(route: Route, filters: Filters | None, plan: Plan, units: Units) -> 
     # Of equal scores, the user's first wins; or on our own grid, the simplest model.
     order = np.arange(len(used))[:: -1 if automatic else 1]
     best = np.atleast_1d(order[np.nanargmax(scores.mean[order], axis=0)])
-    return Search(filters, scores, best, route.chosen(used[best]) if used.counts is None else None)
+    chosen = route.chosen(used[best]) if used.counts is None else None
+    return Search(filters, scores, best, chosen), used.alphas[best]

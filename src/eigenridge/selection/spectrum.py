@@ -1,5 +1,6 @@
 """The one factorisation from which every filter's model follows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from .._kernels.factor import cholesky
 from ..design import Design, Moments
 from ..linalg import (
+    EPS,
     Array,
     blas_for,
     graded_svd,
@@ -16,6 +18,7 @@ from ..linalg import (
     triangular_condition,
 )
 from ..ridge.penalty import Penalty
+from ..svd.gram import is_null
 from .filters import Filters
 
 
@@ -41,6 +44,23 @@ class Spectrum:
         weakest = filters.weakest(self.values)
         return self.largest / weakest if weakest > 0 else np.inf
 
+    @property
+    def sound(self) -> int:
+        """How many values stand well clear of the rounding errors."""
+        return int(np.count_nonzero(self.values > 1e-9 * self.largest))
+
+    def least_value(self, images: Callable[[Array], Array], squares: Array) -> float:
+        """The least that is not zero; `Imprecise` if rounding may hide a smaller one.
+
+        `images` multiplies the data by vectors; `squares` are those of the data's columns.
+        """
+        sound, rows = self.sound, len(self.vectors)
+        if 0 < sound < len(self.values) and not is_null(
+            images, squares, 100 * EPS * np.sqrt(rows), self.values, self.vectors, sound
+        ):
+            raise Imprecise
+        return float(self.values[max(sound, 1) - 1])
+
     def filtered(self, gains: Array, targets: slice = slice(None)) -> Array:
         """The coordinates of every model, of shape (values, models, targets)."""
         return gains[:, :, None] * self.coordinates[:, None, targets]
@@ -64,7 +84,7 @@ def column_scale(penalty: Penalty, units: Array, norms: Array, largest_alpha: fl
     scale, free = penalty.scale(units), penalty.free
     if free is None:
         return scale
-    size = 1e12 * max(np.sqrt(largest_alpha), (norms * scale).max())
+    size = 1e12 * max(min(np.sqrt(largest_alpha), 1e130), (norms * scale).max())
     return np.divide(size, norms, out=scale, where=free & (norms > 0))
 
 

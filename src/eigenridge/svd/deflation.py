@@ -109,7 +109,8 @@ def leading_eigenpairs(
         fresh = np.ascontiguousarray(found.vectors[:, keep])
         if len(values) + fresh.shape[1] < count:
             # One more product clears these of the small directions that the next run is after.
-            fresh = np.ascontiguousarray(apply(fresh) / found.values[keep])
+            image = deflated(fresh) if len(values) else apply(fresh)
+            fresh = np.ascontiguousarray(image / found.values[keep])
         if len(values):
             project_out(vectors, fresh)
         values = np.append(values, found.values[keep])

@@ -76,26 +76,32 @@ def decompose_by_gram(
         count = choose(squares)
         squares, vectors = squares[:count], vectors[:, :count]
     sound = int(np.count_nonzero(squares > precision.lost * squares[0]))
-    if sound == count or _is_null(tall, gram, squares, vectors, sound):
+    if sound == count or is_null(
+        tall.matmat, gram.diagonal(), tall.rank_tolerance, squares, vectors, sound
+    ):
         values = np.zeros(count)
         values[:sound] = np.sqrt(squares[:sound])
         return Decomposition(tall, values, vectors, NAME)
     return (_from_cholesky(tall, gram) or decompose_fully(tall)).leading(count)
 
 
-def _is_null(tall: Design, gram: Array, squares: Array, vectors: Array, sound: int) -> bool:
-    """Whether the directions after the first `sound` hold nothing, as the data itself tells."""
+def is_null(
+    images: Callable[[Array], Array],
+    diagonal: Array,
+    tolerance: float,
+    squares: Array,
+    vectors: Array,
+    sound: int,
+) -> bool:
+    """Whether the directions after the first `sound` hold nothing, as their `images` tell."""
     if sound == 0:
         return True
-    diagonal = gram.diagonal()
     if squares[sound] > 1e-13 * squares[0] or diagonal[diagonal > 0].min() < 1e-14 * squares[0]:
         return False
-    noise = tall.rank_tolerance * np.sqrt(squares[0]) + 8 * EPS * squares[0] / np.sqrt(
-        squares[sound - 1]
-    )
+    noise = tolerance * np.sqrt(squares[0]) + 8 * EPS * squares[0] / np.sqrt(squares[sound - 1])
     suspects, found = vectors[:, sound:], 0.0
-    for first in range(0, suspects.shape[1], step := max(1, len(gram) // 16)):
-        found = max(found, column_norms(tall.matmat(suspects[:, first : first + step])).max())
+    for first in range(0, suspects.shape[1], step := max(1, len(squares) // 16)):
+        found = max(found, column_norms(images(suspects[:, first : first + step])).max())
     return bool(found <= noise)
 
 

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..design import Design, OutOfRange, Samples, Summary
-from ..design.inputs import FLOAT32
-from ..linalg import Array, column_norms, complete_basis
+from ..linalg import Array, complete_basis
 from .dispatch import Options, condensed, decompose, decompose_fraction
 from .rank import minka_rank, threshold_rank
 from .residuals import distances_squared
@@ -108,7 +107,8 @@ def _fit(
         axes = complete_basis(axes[all_values > 0].T, most).T
         all_values = np.pad(all_values, (0, most - len(all_values)))
         found = replace(found, values=all_values)
-    resolved = _resolved(design, found.values, axes)
+    sizes = np.sqrt(design.squares) + design.offsets()
+    resolved = above_rounding(found.values, axes, sizes, design.dtype)
     if isinstance(n_components, str):
         count = max(1, _choose_count(n_components, design, all_values * resolved, n))
         found, axes, resolved = found.leading(count), axes[:count], resolved[:count]
@@ -141,13 +141,10 @@ def _choose_count(rule: str, design: Design, values: Array, n: int) -> int:
     return threshold_rank(values[: min(shape)], shape)
 
 
-def _resolved(design: Design, values: Array, axes: Array) -> Array:
-    """Which values exceed what rounding the entries of X to their own precision would give."""
-    half_ulp = 2.0 ** (-24 if design.dtype == FLOAT32 else -53)
-    sizes = np.sqrt(design.squares) + design.offsets()
-    if len(values) == 0 or values[-1] > half_ulp * sizes.max():
-        return np.ones(len(values), bool)
-    return values > half_ulp * column_norms((axes * sizes).T)
+def above_rounding(values: Array, axes: Array, sizes: Array, dtype: np.dtype[Any]) -> Array:
+    """Which values exceed what rounding columns of these norms to this precision would give."""
+    half_ulp = np.finfo(dtype).eps / 2
+    return values > half_ulp * np.sqrt(np.einsum("ij,ij,j->i", axes, axes, sizes * sizes))
 
 
 def _discarded(design: Design, found: Decomposition, total: float) -> float:

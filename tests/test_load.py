@@ -1,0 +1,95 @@
+"""Ctrl-C, jobs that cannot fit, and leaks, each in a process of its own."""
+
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and timers")
+PRELUDE = """
+import os, resource, signal, time, warnings, numpy as np
+from scipy import sparse
+from eigenridge import *
+rng = np.random.default_rng(0)
+"""
+
+
+def python(code):
+    return subprocess.check_output([sys.executable, "-c", PRELUDE + code], text=True, timeout=300)
+
+
+# Each would run for tens of seconds or more. The interrupt is timed to land in its longest call.
+LONG_FITS = {
+    "sag": "ridge_regression(powers, wave, 0, solver='sag', tol=0, max_iter=10**9)",
+    "lsqr": "ridge_regression(powers, wave, 0, solver='lsqr', tol=0, max_iter=10**9)",
+    "eigenvalues": "ridge_path(square, wave[:6000])",
+    "svd": "svds(square.toarray(), 1000, which='SM')",
+    "kernel": "KernelRidge(0, kernel='precomputed').fit(square, wave[:6000])",
+}
+
+
+@pytest.mark.parametrize("fit", LONG_FITS)
+def test_ctrl_c_ends_a_fit_while_it_has_far_to_go(fit):
+    code = f"""
+from eigenridge.selection import routes
+routes.LARGEST_SPARSE_ORDER = 10**5
+powers = rng.random((20_000, 1)) ** np.arange(1, 60)
+wave = np.sin(9 * powers[:, 0])
+square = sparse.random_array((6000, 6000), density=0.001, format="csr", rng=rng)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 2)
+due = time.process_time() + 2 * os.cpu_count()
+try:
+    {LONG_FITS[fit]}
+except KeyboardInterrupt:
+    print(time.process_time() < due + 2 * os.cpu_count(), Ridge().fit([[0], [2]], [0, 3]).coef_)
+"""
+    assert python(code).split() == ["True", "[1.]"]
+
+
+def test_jobs_that_cannot_fit_are_refused_under_a_cap():
+    code = """
+n = 10**6
+S, column = sparse.eye_array(n, format="csr"), rng.random((n, 1))
+jobs = [
+    (KernelRidge(kernel="rbf"), column), (KernelRidgeCV(kernel="rbf"), column[:40_000]),
+    (Ridge(solver="cholesky"), S), (Ridge(solver="cholesky"), S[:30_000, :30_000]), (RidgeCV(), S),
+    (Ridge(store_covariance=True), S), (PCA(), S), (IncrementalPCA(), S), (PCR(), S),
+]
+in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (in_use + 3 * 10**9,) * 2)
+for model, X in jobs:
+    try:
+        model.fit(X, column[: X.shape[0], 0])
+    except MemoryError as error:
+        print(error)
+"""
+    messages = python(code).splitlines()
+    assert len(messages) == 9
+    assert all(" GB of memory" in message and message[-1] == "." for message in messages)
+    assert "sparse_cg" in messages[2]
+
+
+def test_ten_thousand_fits_leak_nothing():
+    code = """
+import gc, sys, threading
+X, y = rng.random((30, 4)), np.arange(30) % 2
+S = sparse.csr_array(X)
+models = [Ridge(), Ridge(solver="qr"), Ridge(solver="lsqr"), PCA(2), TruncatedSVD(), RidgeCV([1]),
+    KernelRidge(kernel="rbf"), RidgeClassifier(), IncrementalPCA(2), LogisticRegression()]
+
+def after(rounds):
+    for _ in range(rounds):
+        for model in models:
+            model.fit(X, y).fit(S, y)
+    gc.collect()
+    resident = int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize()
+    return np.array([resident, sys.getallocatedblocks(), sys.getrefcount(X), threading.active_count()])
+
+before = after(50)
+print(*after(500) - before)
+"""
+    resident, blocks, references, threads = map(int, python(code).split())
+    assert resident < 1e6
+    assert blocks < 500
+    assert references == threads == 0
