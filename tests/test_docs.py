@@ -4,10 +4,12 @@ import doctest
 import re
 from pathlib import Path
 
+import matplotlib
 import pytest
 
 import eigenridge
 
+matplotlib.use("agg")
 ROOT = Path(__file__).parents[1]
 DOCUMENTED = [name for name in eigenridge.__all__ if ">>>" in getattr(eigenridge, name).__doc__]
 BLOCKS = [

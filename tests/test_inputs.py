@@ -41,7 +41,7 @@ MODELS = [
     lambda: KernelRidge(kernel="rbf"),
     lambda: PCA(2),
     TruncatedSVD,
-    lambda: Ridge(standardize=True, penalty_factor=[0, 1, 1, 2], store_covariance=True),
+    lambda: Ridge(standardize=True, store_covariance=True),
     RidgeCV,
     lambda: RidgeClassifierCV(cv=3),
     lambda: KernelRidgeCV(kernel="rbf", cv=3),

@@ -84,7 +84,8 @@ def after(rounds):
             model.fit(X, y).fit(S, y)
     gc.collect()
     resident = int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize()
-    return np.array([resident, sys.getallocatedblocks(), sys.getrefcount(X), threading.active_count()])
+    counts = sys.getallocatedblocks(), sys.getrefcount(X), threading.active_count()
+    return np.array([resident, *counts])
 
 before = after(50)
 print(*after(500) - before)

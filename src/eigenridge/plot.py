@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy.optimize import isotonic_regression
 
 from .design.inputs import as_count
+from .estimators.base import Estimator
 from .estimators.components import ComponentModel
 from .estimators.projection import Projection
 from .estimators.search import SearchModel
@@ -72,7 +73,7 @@ def biplot(
         ax.hexbin(*scores.T, gridsize=70, bins="log", cmap=pale, linewidths=0)
     else:
         size = np.clip(3000 / len(scores), 4, 25)
-        ax.scatter(*scores.T, s=size, alpha=0.5, linewidths=0)
+        ax.scatter(scores[:, 0], scores[:, 1], s=size, alpha=0.5, linewidths=0)
     reach = np.quantile(np.abs(scores), 0.99, axis=0)
     longest = np.max(np.abs(loadings) / np.where(reach > 0, reach, np.inf))
     tips = loadings[shown] * (0.9 / longest if longest else 1)
@@ -144,7 +145,7 @@ def cv_curve(model: SearchModel, *, target: int | None = None, ax: Axes | None =
     return ax
 
 
-def _check_fitted(model: Any, name: str, kind: type, remedy: str) -> None:
+def _check_fitted(model: Any, name: str, kind: type[Estimator], remedy: str) -> None:
     if not isinstance(model, kind):
         raise TypeError(f"{name} is a {type(model).__name__}; pass {remedy} from eigenridge.")
     model._check_fitted()

@@ -14,7 +14,7 @@ class Table(NamedTuple):
     title: str
     labels: Sequence[Any]
     columns: dict[str, Any]
-    notes: dict[str, float]
+    notes: dict[str, Any]
 
     def cells(self) -> list[list[str]]:
         """The heading and the rows; of a long table, only the first and the last."""

@@ -25,8 +25,8 @@ def affine_map(
     """The result in `dtype`; `mean` and `offset` are float64. ValueError if X is not finite."""
     if type(X) is not np.ndarray and is_chunked(X):
         # A copy, so that a lazy result does not change with the model.
-        options = copy.deepcopy({"vectors": vectors, "mean": mean, "offset": offset})
-        return map_rows(partial(affine_map, dtype=dtype, **options), X)
+        local = partial(affine_map, vectors=vectors, dtype=dtype, mean=mean, offset=offset)
+        return map_rows(copy.deepcopy(local), X)
     n, k = X.shape[0], vectors.shape[1]
     if k == 0:
         largest_entry(X, "X")

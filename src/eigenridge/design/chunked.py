@@ -129,7 +129,7 @@ class ChunkedDesign(OperatorDesign):
         return 1e8 + passes.cycles(self.X.size, 2 * width) / 20
 
     def normalised(self, limit: float = 1e300) -> tuple[Self, float]:
-        return Design.normalised(self, limit)  # type: ignore[return-value]
+        return Design.normalised(self, limit)
 
     def largest_entry(self) -> float:
         name = self.name

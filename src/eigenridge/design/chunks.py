@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from importlib import import_module
 from itertools import compress
 from typing import Any, TypeVar
 
@@ -61,14 +62,13 @@ def aligned(X: Any, *others: Any) -> tuple[Any, ...]:
 
 
 def _side_by_side(*frames: Any) -> Any:
-    from pandas import concat
-
     if len(set(map(len, frames))) > 1:
         raise ValueError(
             "X and y, or sample_weight, have partitions of different lengths; take them from one "
             "data frame, or pass arrays."
         )
-    return concat([frame.reset_index(drop=True) for frame in frames], axis=1, ignore_index=True)
+    columns = [frame.reset_index(drop=True) for frame in frames]
+    return import_module("pandas").concat(columns, axis=1, ignore_index=True)
 
 
 def _columns_like(first: int, meta: Any, table: Any) -> Any:
@@ -174,11 +174,9 @@ def _compute_verbosely(root: Any, milestones: list[Any]) -> Any:
     client, keys = getattr(get_scheduler(), "__self__", None), {task.key for task in milestones}
     with progress.bar(len(milestones), fewest=1) as step:
         if client is None:
-            with Callback(posttask=lambda key, *_: key in keys and step()):  # type: ignore[no-untyped-call]
+            with Callback(posttask=lambda key, *_: key in keys and step()):
                 return root.compute(optimize_graph=False)
-        from distributed import as_completed
-
         result, *futures = client.compute([root, *milestones])
-        for _ in as_completed(futures):
+        for _ in import_module("distributed").as_completed(futures):
             step()
         return result.result()

@@ -40,12 +40,12 @@ class Stream:
         else:
             batch.require_weight()
             require_room(n, p)
-            designs = batch.designs() if self.n_targets else (batch.design(), None)
+            design, targets = batch.designs() if self.n_targets else (batch.design(), None)
             with suppress(OutOfRange):
-                moments = designs[0].moments(designs[1])
-                if sums := self._added(moments, designs[0].census, designs[0].dtype):
+                moments = design.moments(targets)
+                if sums := self._added(moments, design.census, design.dtype):
                     return replace(self, sums=sums)
-            part = summarise(*designs, try_gram=False)
+            part = summarise(design, targets, try_gram=False)
         return replace(self, triangular=self.triangular.merge(part) if self.triangular else part)
 
     def summary(self) -> Summary:

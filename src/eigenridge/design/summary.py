@@ -9,10 +9,10 @@ import numpy as np
 
 from .._kernels.factor import absorb_rows
 from ..linalg import Array, blas_for, require_memory
-from .base import Design, Origin, OutOfRange
+from .base import NO_TARGETS, Design, Origin, OutOfRange
 from .census import Census
 from .dense import DenseDesign
-from .moments import Centre, Mean, standard_units
+from .moments import Centre, standard_units
 from .norms import row_norms
 from .triangle import quick_triangle, triangle
 
@@ -53,7 +53,7 @@ class Summary:
         parts = (self, *others)
         merged = self._plus(others, *Centre.pooled([part.centre for part in parts]))
         census = reduce(Census.merge, (part.census for part in parts))
-        loss = Loss(*map(sum, zip(*(part.loss for part in parts), strict=True)))  # type: ignore[arg-type]
+        loss = Loss(*map(sum, zip(*(part.loss for part in parts), strict=True)))
         dtype = np.result_type(*(part.dtype for part in parts))
         return replace(merged, census=census, dtype=dtype, loss=loss)
 
@@ -96,7 +96,7 @@ def require_room(n: int, p: int) -> None:
     require_memory(
         3 * min(n, p) * p,
         f"An exact summary of {n} rows of {p} columns",
-        "Use fewer columns, or give all the rows to Ridge.fit or PCA.fit, which can iterate.",
+        "Use fewer columns, or a plain Ridge.fit or PCA.fit, which can iterate.",
     )
 
 
@@ -106,8 +106,8 @@ def summarise(design: Design, targets: Design | None = None, try_gram: bool = Tr
     try:
         return _summarise(design, 1, targets, 1, try_gram)
     except OutOfRange:
-        y_pair = targets.normalised() if targets else (None, 1)
-        return _summarise(*design.normalised(), *y_pair, try_gram)
+        targets, y_unit = targets.normalised() if targets else (None, 1)
+        return _summarise(*design.normalised(), targets, y_unit, try_gram)
 
 
 def _summarise(
@@ -122,7 +122,7 @@ def _summarise(
         x_rows, y_rows = quick_triangle(design, targets, BATCH_CONDITION)
     else:
         x_rows, y_rows = triangle(design, targets)
-    y_mean, y_squares = (targets.mean, targets.squares) if targets else (Mean.at(np.empty(0)), [])
+    y_mean, y_squares = (targets.mean, targets.squares) if targets else (NO_TARGETS, np.empty(0))
     return Summary(
         Centre(design.total_weight, design.mean.times(1 / x_unit), y_mean.times(1 / y_unit)),
         np.hstack([x_rows / x_unit, y_rows / y_unit]),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin
@@ -22,7 +22,7 @@ from .streaming import Streaming
 
 class ComponentModel(Projection, Streaming):
     whiten: bool | str
-    _RESULTS = (
+    _RESULTS: ClassVar[tuple[str, ...]] = (
         "components_", "explained_variance_", "explained_variance_ratio_", "singular_values_",
         "noise_variance_", "mean_", "scale_", "n_components_", "n_samples_", "solver_",
         "_exact_mean", "_exact_deviations", "_resolved",

@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import Tags
 
@@ -32,9 +31,10 @@ from ..kernel.rbf import rbf_block
 from ..kernel.solve import fit_kernel_ridge
 from ..linalg import Array
 from .base import Estimator
+from .kinds import Regressor
 
 
-class KernelModel(MultiOutputMixin, RegressorMixin, Estimator):
+class KernelModel(Regressor, Estimator):
     """Evaluating the kernel, and predicting from `dual_coef_`."""
 
     kernel: str | Callable[..., float]

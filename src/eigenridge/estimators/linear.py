@@ -1,35 +1,15 @@
 """Prediction from `coef_` and `intercept_`."""
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.metrics import r2_score
 
 from ..design.affine import affine_map
-from ..design.chunks import aligned, is_chunked
 from ..design.inputs import FLOAT32, FLOAT64
 from ..linalg import Array
 from ..ridge.problem import Solution
 from .base import Estimator
-
-
-def judged(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
-    """The targets, predictions and weights for a score, computed together if they are lazy."""
-    X, y, sample_weight = aligned(X, y, sample_weight)
-    predictions = model.predict(X)
-    if is_chunked(predictions):
-        return import_module("dask").compute(y, predictions, sample_weight)
-    return y, predictions, sample_weight
-
-
-class Regressor(MultiOutputMixin, RegressorMixin):
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R² of the predictions for X, averaged over the targets."""
-        y, predictions, weights = judged(self, X, y, sample_weight)
-        return float(r2_score(y, predictions, sample_weight=weights))
 
 
 class LinearModel(Estimator):

@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..design.inputs import check_flag, check_number, check_option
@@ -15,12 +14,13 @@ from ..linalg import Array
 from ..logistic.losses import log_softmax, sigmoid, softmax
 from ..logistic.model import fit_logistic
 from .classes import best_classes, encode_labels, indicators, row_weights
+from .kinds import Classifier
 from .linear import LinearModel
 
 SOLVERS = ("auto", "sag", "saga", "lbfgs", "liblinear", "newton-cg", "newton-cholesky")
 
 
-class LogisticRegression(ClassifierMixin, LinearModel):
+class LogisticRegression(Classifier, LinearModel):
     """Binary or multinomial logistic regression, with an L2 penalty or none.
 
     Minimises ``C * sum(sample_weight * log_loss) + sum(coef**2) / 2``.

@@ -63,7 +63,7 @@ class PCA(ComponentModel):
     n_components_, n_samples_, n_features_in_ : int
     solver_ : str
         The solver that gave the answer.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Only if X has string column names.
 
     Examples

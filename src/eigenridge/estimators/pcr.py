@@ -15,7 +15,8 @@ from ..selection.filters import Filters
 from ..selection.pcr import fit_pcr
 from ..selection.search import search_linear
 from ..svd.dispatch import Options
-from .linear import LinearModel, Regressor
+from .kinds import Regressor
+from .linear import LinearModel
 from .search import SearchModel
 
 

@@ -1,7 +1,7 @@
 """Ridge regression and ridge classification as estimators."""
 
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from ..design import Samples, Summary
 from ..design.chunks import aligned, map_rows
 from ..design.inputs import FLOAT32, as_alphas, check_flag
 from ..design.sources import read_samples, samples_of
+from ..design.summary import require_room
 from ..linalg import Array
 from ..ridge.dispatch import Options
 from ..ridge.model import fit_ridge
@@ -18,7 +19,8 @@ from ..ridge.penalty import Penalty
 from ..ridge.problem import Solution
 from ..selection.inference import Covariance, Inference, RidgeSummary, infer, ridge_summary
 from .classes import stream_classes
-from .linear import LinearModel, Regressor
+from .kinds import Regressor
+from .linear import LinearModel
 from .signed import SignedClassifier, signed_targets
 from .streaming import Streaming, unless_fitted_at_once
 
@@ -34,7 +36,7 @@ class _RidgeModel(Streaming, LinearModel):
     verbose: int
     standardize: bool
     penalty_factor: ArrayLike | None
-    _RESULTS = ("coef_", "intercept_", "n_iter_", "solver_")
+    _RESULTS: ClassVar[tuple[str, ...]] = ("coef_", "intercept_", "n_iter_", "solver_")
 
     def _options(self, n_features: int) -> Options:
         check_flag(self.fit_intercept, "fit_intercept")
@@ -110,7 +112,7 @@ class Ridge(Regressor, _RidgeModel):
         The solver that gave the answer. 'cholesky' hands over to 'qr' if the problem is too
         ill-conditioned for it.
     n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Only if X has string column names.
 
     Examples
@@ -226,6 +228,8 @@ class Ridge(Regressor, _RidgeModel):
         self, rows: Samples | Summary, n_features: int, start: Array | None = None
     ) -> tuple[Solution, Covariance | None]:
         options = self._options(n_features)
+        if self.store_covariance and isinstance(rows, Samples):
+            require_room(*rows.X.shape)
         solution = fit_ridge(rows, self.alpha, self.fit_intercept, options, start)
         if not self.store_covariance:
             return solution, None

@@ -21,7 +21,8 @@ from ..ridge.penalty import Penalty
 from ..ridge.problem import Solution
 from ..selection.filters import Filters, as_grid
 from ..selection.search import Plan, search_linear
-from .linear import LinearModel, Regressor
+from .kinds import Regressor
+from .linear import LinearModel
 from .ridge import Ridge, RidgeClassifier
 from .scoring import ClassifierStandIn
 from .search import AlphaSearchModel

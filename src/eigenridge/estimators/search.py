@@ -146,7 +146,7 @@ class SearchModel(Estimator):
             self.cv_scores_se_ = scores.error * scores.unit * scores.unit
         best = np.nanmax(self.cv_scores_, axis=0)
         self.best_score_ = best if best.ndim else float(best)
-        vars(self).pop("cv_results_", None)
+        self.__dict__.pop("cv_results_", None)
         if scores.results is not None:
             self.cv_results_ = scores.results[:, 0] if targets.ndim == 1 else scores.results
 

@@ -6,15 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 
 from ..design.chunks import map_rows
 from ..design.inputs import as_numbers, check_length
 from ..linalg import Array
 from .classes import decide, encode_labels, indicators, recode, row_weights
-from .linear import LinearModel, judged
+from .kinds import Classifier
+from .linear import LinearModel
 
 
 class Signed(NamedTuple):
@@ -72,7 +71,7 @@ def signed_targets(
     return Signed(2 * present.astype(np.int8) - 1, weights, classes, multilabel)
 
 
-class SignedClassifier(ClassifierMixin, LinearModel):
+class SignedClassifier(Classifier, LinearModel):
     classes_: Array
     _multilabel: bool
 
@@ -84,11 +83,6 @@ class SignedClassifier(ClassifierMixin, LinearModel):
         """The class of each row, or a matrix of zeros and ones if there are several labels."""
         scores = self._scores(X)
         return map_rows(partial(decide, self.classes_, self._multilabel), scores)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy of the predictions for X."""
-        y, predictions, weights = judged(self, X, y, sample_weight)
-        return float(accuracy_score(y, predictions, sample_weight=weights))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

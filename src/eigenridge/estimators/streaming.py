@@ -56,15 +56,15 @@ class Streaming(Estimator):
         if self._stream is None:
             self._record_columns(given, X)
         for name in self._RESULTS:
-            vars(self).pop(name, None)
-        settings = ((name, getattr(self, name)) for name in _parameter_names(type(self)))
+            self.__dict__.pop(name, None)
+        settings = ((name, getattr(self, name)) for name in _parameter_names(type(self).__init__))
         self._settings = {n: np.array(v) if hasattr(v, "__setitem__") else v for n, v in settings}
         self._stream = stream
 
     def _record_columns(self, given: Any, X: Matrix) -> None:
         super()._record_columns(given, X)
         for name in ("_stream", "_settings"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def __getattr__(self, name: str) -> Any:
         if name == "partial_fit":
@@ -76,15 +76,15 @@ class Streaming(Estimator):
         if name not in self._RESULTS or self._stream is None:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         solved = copy.copy(self)
-        vars(solved).update(self._settings)
+        solved.__dict__.update(self._settings)
         try:
             solved._solve(self._stream.summary())
         except ValueError as error:
             raise Unavailable(f"The batches so far give no {name}: {error}") from error
-        vars(self).update({name: vars(solved)[name] for name in self._RESULTS} | vars(self))
+        self.__dict__.update({name: vars(solved)[name] for name in self._RESULTS} | vars(self))
         return vars(self)[name]
 
 
 @cache
-def _parameter_names(model: type[Estimator]) -> tuple[str, ...]:
-    return tuple(signature(model).parameters)
+def _parameter_names(constructor: Callable[..., None]) -> tuple[str, ...]:
+    return tuple(signature(constructor).parameters)[1:]

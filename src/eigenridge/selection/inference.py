@@ -1,6 +1,7 @@
 """How ridge coefficients and predictions would vary over repeated draws of the noise."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -198,4 +199,6 @@ def ridge_summary(
         *(part[:, 0] for part in (estimates, errors, bounds)),
         inference.df, inference.residual_df, covariance.noise**2, inference.r2, inference.condition,
     )  # fmt: skip
-    return RidgeSummary(names, *(v[0] if len(v) == 1 else v for v in by_target), level=level)  # type: ignore[misc]
+    fields: Any = [values[0] if len(values) == 1 else values for values in by_target]
+    fields.append(level)
+    return RidgeSummary(names, *fields)

@@ -1,5 +1,7 @@
 """Leave-one-out errors from one fit: each residual over its room, which is 1 - leverage."""
 
+import operator
+
 import numpy as np
 
 from ..design import Samples
@@ -112,5 +114,5 @@ def _is_fitted_exactly(
             entries *= np.sqrt(block.weights)[:, None]
         return np.einsum("ij,ij->j", entries, entries)
 
-    rooms = weights[rows] * setting.samples.reduce(work, np.add, height=family.height)
+    rooms = weights[rows] * setting.samples.reduce(work, operator.add, height=family.height)
     return rooms <= min(1e-24, (100 * EPS) ** 2 * (len(inverse) + family.spectrum.graded))

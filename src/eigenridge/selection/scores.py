@@ -59,7 +59,7 @@ def score_folds(
             scores.append(scoring.rule(train, split.test, _predictions(test, kept, y_unit)))
             continue
         targets = _centred(test)
-        lone_rows |= (
+        lone_rows |= bool(
             np.count_nonzero(np.ones(len(test.y)) if test.weights is None else test.weights) < 2
         )
         squares.append(_combined(-errors.sums[0] / targets.total_weight, scoring))

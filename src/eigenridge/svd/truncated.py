@@ -21,6 +21,7 @@ class Truncation:
 
 def fit_truncation(samples: Samples, count: int, options: Options) -> Truncation:
     rows = condensed(samples, options)
+    design: Design
     if isinstance(rows, Summary):
         design, unit = rows.designs(False, least_rows=min(count + 1, rows.n_features))[0].in_range()
         centred: Design = DenseDesign(rows.designs()[0].X * unit, in_range=True)
