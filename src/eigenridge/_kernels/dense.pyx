@@ -75,6 +75,8 @@ def add_products(
     cdef Py_ssize_t p = A.columns, k = B.columns
     cdef Table gram_out = table_of(gram, p, p), cross_out = table_of(cross, k, p)
     cdef Table a_out = table_of(left_sums, 2, p), b_out = table_of(right_sums, 2, k)
+    if a_out.data and A.transposed or k and b_out.data and B.transposed:
+        raise ValueError("cannot measure the columns of a transposed operand")
 
     # Deep panels repay the update of a large result; shallow ones stay in the nearest cache.
     cdef Py_ssize_t work = (p // 2 if gram_out.data else 0) + k

@@ -170,6 +170,7 @@ def small_eigh(matrix not None):
             multiply_reflectors(A, Q, d + 2 * step)
             converged = diagonalise(Q, d, d + step)
             for i in range(n):
+                converged &= d[i] == d[i]  # NaN passes every test of smallness.
                 d[i] /= unit
     if not converged:
         return None

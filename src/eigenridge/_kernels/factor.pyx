@@ -100,19 +100,19 @@ cdef void apply_factor(
     double* L, blas_int order, double* x, bint inverse, bint transposed
 ) noexcept nogil:
     cdef blas_int one = 1, length, step, j
-    cdef double* below
+    cdef double* diagonal
     if inverse:
         dtrsv("L", "T" if transposed else "N", "N", &order, L, &order, x, &one)
         return
     # Column by column, because OpenBLAS's `trmv` wakes its threads at any size.
     for step in range(order):
         j = step if transposed else order - 1 - step
-        length, below = order - 1 - j, L + <Py_ssize_t>j * order + j + 1
+        length, diagonal = order - 1 - j, L + <Py_ssize_t>j * order + j
         if transposed:
-            x[j] = x[j] * below[-1] + ddot(&length, below, &one, x + j + 1, &one)
+            x[j] = x[j] * diagonal[0] + ddot(&length, diagonal + 1, &one, x + j + 1, &one)
         else:
-            daxpy(&length, x + j, below, &one, x + j + 1, &one)
-            x[j] *= below[-1]
+            daxpy(&length, x + j, diagonal + 1, &one, x + j + 1, &one)
+            x[j] *= diagonal[0]
 
 
 cdef double stretch(double* L, blas_int order, double* x, bint inverse) noexcept nogil:
@@ -172,7 +172,7 @@ def factor_below(matrix not None, scale not None):
     sides. Row i of the factor takes i + 1 floats, the room of the i doubles left of the diagonal;
     only matrix[0, 0] is overwritten.
     """
-    cdef Py_ssize_t n = len(matrix), top, left, i, j
+    cdef Py_ssize_t n = dimension(len(matrix)), top, left, i, j
     cdef double* K = doubles_of(matrix, n * n)
     cdef const double* s = doubles_of(scale, n)
     cdef float* factor = <float*>K
@@ -187,7 +187,7 @@ def factor_below(matrix not None, scale not None):
                         factor[2 * i * n + j] = value if fabs(value) > 1e-12 else 0
         for i in range(n):
             factor[2 * i * n + i] = 1
-    return factor_in_blocks(factor, dimension(n), dimension(2 * n), False) == 1
+    return factor_in_blocks(factor, n, dimension(2 * n), False) == 1
 
 
 def solve_below(matrix not None, right_sides not None):
@@ -211,11 +211,11 @@ def absorb_rows(triangle not None, rows not None, bint triangular=False):
     first p columns of `rows` if `triangular`. `rows` is overwritten.
     """
     cdef Py_ssize_t p = len(triangle), columns = triangle.shape[1], height = len(rows)
+    cdef blas_int m = dimension(height), n = dimension(p), k = dimension(columns) - n, info
     cdef double* top = doubles_of(triangle.T, p * columns)
     cdef double* bottom = doubles_of(rows.T, height * columns)
     if columns < p or triangular and height != p:
         raise ValueError("the shapes do not stack")
-    cdef blas_int m = dimension(height), n = dimension(p), k = dimension(columns) - n, info
     cdef blas_int trapezoid = n if triangular else 0
     cdef blas_int block = min(n, 4 if n <= 32 else 8 if n <= 256 else 16 if n <= 1024 else 32)
     space = np.empty(2 * block * columns)

@@ -1,11 +1,18 @@
 fs = import('fs')
 subdir = 'eigenridge/_kernels'
 
+compiler = meson.get_compiler('c')
+if compiler.get_id() == 'msvc'
+  error('The kernels need the vector extensions of GCC or Clang. Set CC=clang-cl.')
+endif
+# clang-cl takes GCC's flags only behind this prefix.
+flag_prefix = compiler.get_id() == 'clang-cl' ? '/clang:' : ''
+
 numpy_include = run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true)
 common_args = [
   '-I' + numpy_include.stdout().strip(),
   '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION',
-  '-fno-math-errno',
+  flag_prefix + '-fno-math-errno',
 ]
 cython_args = [
   '-I' + meson.current_source_dir(),
@@ -45,10 +52,14 @@ foreach level, level_args : levels
 endforeach
 
 foreach name, recipe : modules
+  c_args = common_args
+  foreach flag : recipe[1]
+    c_args += flag_prefix + flag
+  endforeach
   py.extension_module(
     name,
     recipe[0],
-    c_args: common_args + recipe[1],
+    c_args: c_args,
     cython_args: cython_args,
     install: true,
     subdir: subdir,

@@ -165,13 +165,14 @@ cdef inline void pack_window(
     cdef Py_ssize_t i, j, step = panel.depth_step
     cdef Window part
     cdef real* out
-    cdef double* totals
-    cdef double* squares
+    cdef double* totals = NULL
+    cdef double* squares = NULL
     for i from 0 <= i < window.height by group:
         j = 0
         while j < round_up(window.width, LANES):
             out = start_of(panel, j) + i * step
-            totals, squares = sums.data + j, sums.data + sums.row_step + j
+            if mode & MEASURED:
+                totals, squares = sums.data + j, sums.data + sums.row_step + j
             part = Window(
                 window.top + i, min(group, window.height - i), window.left + j, window.width - j
             )

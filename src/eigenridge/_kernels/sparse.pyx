@@ -127,8 +127,8 @@ cdef inline void apply_group(
     """The pass for `count` (a constant) SIMD vectors of columns, from column `first`."""
     cdef Py_ssize_t step = round_up(job.width, DOUBLES), i, j, s
     cdef Py_ssize_t width = min(count * DOUBLES, job.width - first)
-    cdef const double* vectors = job.vectors + first
-    cdef double* back = job.out.data + first
+    cdef const double* vectors = job.vectors + first if job.vectors else NULL
+    cdef double* back = job.out.data + first if job.out.data else NULL
     cdef vdouble[6] sums, spilled
     cdef vdouble* row
     cdef double value
