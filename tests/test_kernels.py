@@ -1,0 +1,492 @@
+"""Each compiled kernel by itself, against NumPy.
+
+Most inputs are small integers times a power of two. No order of summation rounds those, so the
+results must be equal, in float32 too.
+"""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import linalg, sparse, special
+from test_design import LAYOUTS
+
+from eigenridge import _kernels
+from eigenridge._kernels import factor, vectors
+from eigenridge.design.inputs import READ_IN_PLACE, as_matrix, compressed_rows
+from eigenridge.design.passes import Operand
+
+every_level = pytest.mark.usefixtures("simd_level")
+every_precision = pytest.mark.parametrize("name", ["dense32", "dense64"])
+
+# On and just past the vector widths, tiles and panels of every SIMD level.
+SMALL = [1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 17, 19, 24, 25, 32, 33, 48, 49]
+LARGE = [64, 65, 96, 97, 128, 129, 144, 145, 257, 403, 513, 601]
+VERY_LARGE = [1025, 4097]
+EPS = np.finfo(float).eps
+
+generators = st.integers(0, 2**32).map(np.random.default_rng)
+
+
+def pick(rng, options):
+    """Uniformly, where Hypothesis would spend its few examples near the first option."""
+    return options[rng.integers(len(options))]
+
+
+def maybe(rng, value):
+    return pick(rng, [value, None])
+
+
+def whole(rng, *shape):
+    return rng.integers(-3, 4, shape).astype(float)
+
+
+def doublings(rng, size):
+    return 2.0 ** rng.integers(0, 2, size)
+
+
+def given_or(value, default):
+    return default if value is None else value
+
+
+def some_range(rng, size):
+    return pick(rng, [(0, size), tuple(np.sort(rng.integers(0, size + 1, 2)))])
+
+
+def laid_out(rng, X):
+    return LAYOUTS[pick(rng, ["C", "C", "F", "strided", "reversed", "window"])](X)
+
+
+def operand(rng, n, p, *, units=(1,), may_transpose=True):
+    """An Operand of any type and layout, and the n x p matrix that it stands for."""
+    transposed = may_transpose and rng.random() < 0.25
+    n, p = (p, n) if transposed else (n, p)
+    dtype = np.dtype(pick(rng, ["f8", "f4", pick(rng, sorted(d.str for d in READ_IN_PLACE))]))
+    unit = pick(rng, units) if dtype == "f8" else 1
+    X = whole(rng, n, p) * unit
+    X = laid_out(rng, (abs(X) if dtype.kind == "u" else X).astype(dtype))
+    if rng.random() < 0.1:
+        X = np.broadcast_to(pick(rng, [X[:1], X[:, :1]]), X.shape)
+    parts = whole(rng, p) * unit, whole(rng, p) * unit, doublings(rng, n), doublings(rng, p)
+    plain = rng.random() < 0.4  # which the kernels may read in place
+    A = Operand(X, *(None if plain else maybe(rng, part) for part in parts), transposed)
+    Z = X.astype(float) - given_or(A.shift, 0) - given_or(A.shift_low, 0)
+    Z = (Z * given_or(A.feature_scale, 1)).T * given_or(A.sample_scale, 1)
+    return A, Z if transposed else Z.T
+
+
+def extreme_units(name):
+    return (1, 2.0**-40, 2.0**40) if name == "dense32" else (1, 2.0**-480, 2.0**480)
+
+
+def table(rng, rows, columns):
+    """Zeros inside a frame, which `assert_table` expects to find untouched."""
+    frame = np.full((rows + 2, columns + pick(rng, [0, 3])), 7.0)
+    frame[1:-1, :columns] = 0
+    return frame[1:-1, :columns]
+
+
+def assert_table(got, want):
+    if got is not None:
+        assert_array_equal(got, want)
+        got[:] = 7
+        assert (got.base == 7).all()
+
+
+@every_level
+@every_precision
+@given(generators)
+def test_dense_products(name, rng):
+    n, p, k = (pick(rng, [0, *SMALL, *sizes]) for sizes in (LARGE, LARGE, [97, 201]))
+    measured = rng.random() < 0.5
+    A, Z = operand(rng, n, p, units=extreme_units(name), may_transpose=not measured)
+    B, Y = operand(rng, n, k, may_transpose=not measured)
+    start, stop = some_range(rng, n)
+    gram, cross = maybe(rng, table(rng, p, p)), maybe(rng, table(rng, k, p))
+    sums = [table(rng, 2, width) if measured else None for width in (p, k)]
+    getattr(_kernels, name).add_products(A, B, start, stop, gram, cross, *sums)
+    Z, Y = Z[start:stop], Y[start:stop]
+    if gram is not None:
+        assert_table(gram, np.triu(Z.T @ Z) + np.tril(gram, -1))
+    assert_table(cross, Y.T @ Z)
+    for got, source, M in zip(sums if measured else [], (A, B), (Z, Y), strict=False):
+        weights = given_or(source.sample_scale, np.ones(n))[start:stop]
+        assert_table(got, [weights @ M, np.sum(M**2, axis=0)])
+
+
+@every_level
+@every_precision
+@given(generators)
+def test_dense_there_and_back(name, rng):
+    n, p = pick(rng, [0, *SMALL, *LARGE[:6]]), pick(rng, SMALL + LARGE + 2 * VERY_LARGE)
+    k = pick(rng, [1, pick(rng, SMALL)])
+    A, Z = operand(rng, n, p)
+    V, offset, targets = whole(rng, p, k), maybe(rng, whole(rng, k)), whole(rng, n, k)
+    V, targets = pick(rng, [(V, targets), (V, None), (None, targets)])
+    image, back = np.full((n, k), 7, pick(rng, ["f4", "f8"])), maybe(rng, table(rng, k, p))
+    start, stop = some_range(rng, n)
+    stored = None if V is None else laid_out(rng, V)
+    assert getattr(_kernels, name).apply(A, stored, start, stop, offset, image, targets, back)
+    U = Z @ given_or(V, np.zeros((p, k)))
+    want = np.full((n, k), 7.0)
+    want[start:stop] = U[start:stop] + given_or(offset, 0)
+    assert_array_equal(image, want)
+    assert_table(back, (U - given_or(targets, 0))[start:stop].T @ Z[start:stop])
+
+
+@every_level
+@every_precision
+@given(generators)
+def test_what_is_not_finite_is_reported_and_stays_in_its_row(name, rng):
+    n, p, k = pick(rng, SMALL), pick(rng, SMALL + LARGE), pick(rng, [1, pick(rng, SMALL)])
+    X, V, row = whole(rng, n, p), whole(rng, p, k), rng.integers(n)
+    want = X @ V
+    X[row, pick(rng, [0, p // 2, p - 1])] = pick(rng, [np.nan, np.inf, -np.inf])
+    A, image = laid_out(rng, X.astype(pick(rng, ["f4", "f8"]))), np.empty((n, k))
+    apply = getattr(_kernels, name).apply
+    assert apply(A, V, 0, row, None, image, None, None)
+    assert not apply(A, V, 0, n, None, image, None, None)
+    assert not np.isfinite(image[row]).any()
+    assert_array_equal(np.delete(image, row, axis=0), np.delete(want, row, axis=0))
+
+
+@every_level
+@given(generators)
+def test_dense_rows(rng):
+    n, p = pick(rng, [0, *SMALL, 65]), pick(rng, [0, *SMALL, *LARGE])
+    A, Z = operand(rng, n, p, units=extreme_units("dense64"))
+    out = table(rng, n, p)
+    _kernels.dense64.write_rows(A, out)
+    assert_table(out, Z)
+
+
+@every_level
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "i8", "q", "l"])
+def test_integers_are_read_over_their_whole_range(dtype):
+    X, out = np.array([[np.iinfo(dtype).min, np.iinfo(dtype).max] * 15], dtype), np.empty((1, 30))
+    _kernels.dense64.write_rows(X, out)
+    assert_array_equal(out, X.astype(float))
+
+
+def compressed(rng):
+    """Checked rows that came from any sparse format, and the matrix that they stand for."""
+    n, p = pick(rng, [0, *SMALL]), pick(rng, [0, *SMALL])
+    dtype = pick(rng, ["f8", "f4", "i2"])
+    M = whole(rng, n, p) * (rng.random((n, p)) < rng.random((n, 1)) * pick(rng, [0, 0.2, 2, 2]))
+    M *= pick(rng, extreme_units("dense64")) if dtype == "f8" else 1
+    form = pick(rng, ["csr", "csc", "coo", "bsr", "dia", "lil", "dok"] if M.size else ["csr"])
+    X = sparse.coo_array(M.astype(dtype)).asformat(form)
+    if form in ("csr", "csc"):
+        X.data = X.data.astype(X.dtype.newbyteorder(pick(rng, "<>")))
+        X.indices = X.indices.astype(pick(rng, ["i4", "i8", ">i4"]))
+    X = as_matrix(X, allow_empty=True)
+    return compressed_rows(X), M.T if X.format == "csc" else M
+
+
+@every_level
+@given(generators)
+def test_sparse_sums_and_gram(rng):
+    rows, M = compressed(rng)
+    n, p = M.shape
+    scale, (start, stop) = maybe(rng, doublings(rng, n)), some_range(rng, n)
+    first, last = some_range(rng, p)
+    sums, gram = np.zeros((p, 2)), table(rng, last - first, p)
+    rows.add_column_sums(start, stop, scale, sums)
+    rows.add_gram(start, stop, scale, first, last, gram)
+    weights, M = given_or(scale, np.ones(n))[start:stop] ** 2, M[start:stop]
+    assert_array_equal(sums.T, [weights @ M, weights @ M**2])
+    assert_table(gram, np.triu(M.T * weights @ M)[first:last])
+
+
+@every_level
+@given(generators)
+def test_sparse_there_and_back(rng):
+    rows, M = compressed(rng)
+    (n, p), k = M.shape, pick(rng, [1, pick(rng, [0, *SMALL, 41, 81])])
+    unit, width = 2.0 ** np.frexp(abs(M).max(initial=0))[1], _kernels.sparse.padded_width(k)
+    scale, row_shift = maybe(rng, doublings(rng, n)), maybe(rng, whole(rng, n))
+    V = maybe(rng, np.pad(whole(rng, p, k), [(0, 0), (0, width - k)]))
+    vector_shift, targets = whole(rng, k) * unit, maybe(rng, whole(rng, n, k) * unit)
+    image, back, sums = np.zeros((n, k)), maybe(rng, np.zeros((p, width))), np.zeros(k)
+    start, stop = some_range(rng, n)
+    rows.apply(start, stop, scale, row_shift, V, vector_shift, image, targets, back, sums)
+    scale = (given_or(scale, 1) * np.isin(np.arange(n), np.arange(start, stop)))[:, None]
+    row_shift = given_or(row_shift, np.ones(n))
+    U = scale * (M @ given_or(V, np.zeros((p, k)))[:, :k] - np.outer(row_shift, vector_shift))
+    R = scale * (U - given_or(targets, 0))
+    assert_array_equal(image, U)
+    assert_array_equal(sums, row_shift @ R)
+    if back is not None:
+        assert_array_equal(back[:, :k], M.T @ R)
+
+
+@every_level
+@given(generators)
+def test_sparse_structure_is_checked(rng):
+    n, p, dtype = pick(rng, SMALL[:6]), pick(rng, SMALL), pick(rng, ["i4", "i8"])
+    starts = np.cumsum([0, *rng.integers(0, 3, n)], dtype=dtype)
+    columns = rng.integers(0, p, starts[-1] + 1, dtype=dtype)  # with room to spare
+    if rng.random() < 0.6:
+        damaged = pick(rng, [starts, columns])
+        limits = np.iinfo(dtype)
+        damaged[rng.integers(len(damaged))] = pick(rng, [-1, 0, 1, p, limits.min, limits.max])
+    arguments = np.ones(len(columns)), columns, starts, n, p
+    bounds, used = [*starts, len(columns)], columns[: starts[-1]]
+    if starts[0] == 0 and bounds == sorted(bounds) and ((used >= 0) & (used < p)).all():
+        ascending = all((np.diff(row) > 0).all() for row in np.split(used, starts))
+        assert _kernels.sparse.Rows(*arguments).canonical == ascending
+    else:
+        with pytest.raises(IndexError, match="out of range"):
+            _kernels.sparse.Rows(*arguments)
+
+
+@every_level
+@given(generators)
+def test_compensated_gradient_has_twice_the_digits(rng):
+    n, p = pick(rng, [0, *SMALL, *LARGE[:6]]), pick(rng, [0, *SMALL[:9]])
+    X, shift, y = (rng.integers(-(2**52), 2**52, shape) for shape in [(p, n), p, n])
+    coef, weights = rng.integers(-(2**20), 2**20, p), maybe(rng, rng.integers(0, 9, n))
+    unit, sums = pick(rng, [1.0, 2.0**-400, 2.0**400]), np.zeros((p + 1, 2))
+    _kernels.compensated.add_gradient(
+        X * unit, shift * unit, coef * 1.0, y * unit, 3 * unit,
+        None if weights is None else weights * 1.0, sums,
+    )  # fmt: skip
+    sums /= np.append(np.full(p, unit**2), unit)[:, None]
+    D = X.T.astype(object) - shift  # Python's integers are exact.
+    residuals = (y.astype(object) - 3 - D @ coef) * given_or(weights, 1)
+    for (high, low), column in zip(sums, [*D.T, 1], strict=True):
+        terms = column * residuals
+        assert abs(int(high) + int(low) - terms.sum()) <= 100 * EPS**2 * abs(terms).sum()
+
+
+def stochastic_steps(Z, lazy, loss, alphas, order, samples, coef, total, steps):
+    """What `take_steps` does; if `lazy`, a coefficient moves only when a row needs it."""
+    link = {"squared": np.positive, "logistic": special.expit, "multinomial": special.softmax}[loss]
+    k, p = len(alphas), Z.shape[1]
+    penalty, updated = np.outer(alphas, np.arange(p + 1) < p), np.zeros(p + 1)
+
+    def catch_up(columns, now):
+        length = steps[:, columns] * (now - updated[columns])
+        coef[:, columns] -= length * total[:, columns]
+        coef[:, columns] /= 1 + length * penalty[:, columns]
+        updated[columns] = now
+
+    for now, i in enumerate(order):
+        row, (weight, boost), memory = np.append(Z[i], 1), samples[i, :2], samples[i, 2 + k :]
+        if lazy:
+            catch_up(row != 0, now)
+        derivative = weight * (link(coef @ row) - samples[i, 2 : 2 + k])
+        change = np.outer(derivative - memory, row)
+        coef -= steps * ((boost - 1) * change if lazy else total + penalty * coef + boost * change)
+        total += change
+        memory[:] = derivative
+    if lazy:
+        catch_up(slice(None), len(order))
+
+
+@every_level
+@given(generators)
+def test_stochastic_steps(rng):
+    n, p, lazy = pick(rng, SMALL), pick(rng, [*SMALL, 257, 601]), rng.random() < 0.5
+    loss = pick(rng, sorted(_kernels.sag.LOSSES))
+    k = 1 if loss == "logistic" else pick(rng, [1, 2, 5])
+    Z, shift = whole(rng, n, p) * (rng.random((n, p)) < rng.random()), whole(rng, p)
+    dtype = pick(rng, ["f4", "f8"])
+    X = sparse.csr_array(Z, dtype=dtype) if lazy else (Z + shift).astype(dtype)
+    if lazy and rng.random() < 0.5:
+        X.indices, X.indptr = X.indices.astype("i8"), X.indptr.astype("i8")
+    shared = loss, rng.random(k), rng.integers(0, n, pick(rng, [0, 1, 4, 5, 30]))
+    got = rng.random((n, 2 + 2 * k)), *rng.normal(0, 1 / p, (2, k, p + 1))
+    want, steps = [array.copy() for array in got], rng.random((k, p + 1)) / (20 * p)
+    _kernels.sag.take_steps(X, shift, *shared, *got, steps)
+    stochastic_steps(Z, lazy, *shared, *want, steps)
+    for ours, theirs in zip(got, want, strict=True):
+        assert_allclose(ours, theirs, rtol=0, atol=1e-13 * abs(theirs).max())
+
+
+@every_level
+@given(generators)
+def test_small_eigensolver_at_the_ends_of_the_range(rng):
+    order, unit = pick(rng, SMALL), 2.0 ** pick(rng, [-990, -500, 0, 500, 1010])
+    S = whole(rng, order, order) * (rng.random((order, order)) < rng.random())
+    S = S + S.T + 7 * np.eye(order)
+    values, rows = _kernels.eigen.small_eigh(S * unit)
+    assert_allclose(rows.T * (values / unit) @ rows, S, rtol=0, atol=3e-14 * np.linalg.norm(S, 2))
+    assert_allclose(rows @ rows.T, np.eye(order), rtol=0, atol=3e-14)
+
+
+@every_level
+@pytest.mark.parametrize("entry", [np.nan, np.inf])
+@pytest.mark.parametrize("position", [(0, 0), (1, 2), (2, 2)])
+def test_small_eigensolver_declines_what_is_not_finite(entry, position):
+    S = np.ones((3, 3))
+    S[position] = S[position[::-1]] = entry
+    assert _kernels.eigen.small_eigh(S) is None
+
+
+@given(generators)
+def test_completing_a_gram_matrix(rng):
+    p = pick(rng, [0, *SMALL])
+    G, scale = whole(rng, p, p), maybe(rng, doublings(rng, p))
+    u, v = maybe(rng, whole(rng, p)), whole(rng, p)
+    update, s = np.outer(given_or(u, np.zeros(p)), v), given_or(scale, np.ones(p))
+    want = (np.triu(G) + np.triu(G, 1).T - update - update.T) * np.outer(s, s)
+    factor.complete_gram(G, u, v, scale)
+    assert_array_equal(G, want)
+
+
+def positive_definite(rng, order):
+    """A matrix with a unit diagonal and a condition number below ten."""
+    upper = np.triu(rng.uniform(-0.5, 0.5, (order, order)), 1) / np.sqrt(order)
+    return upper + upper.T + np.eye(order)
+
+
+@given(generators)
+def test_cholesky(rng):
+    p = pick(rng, SMALL + LARGE[:6])
+    S, units = positive_definite(rng, p), 2.0 ** rng.integers(-400, 400, p)
+    alpha = pick(rng, [0, units.min() ** 2 / 2])
+    gram = S * np.outer(units, units) - alpha * np.eye(p)
+    lower, norms, condition = factor.cholesky(gram, alpha, rng.random() < 0.5)
+    assert_allclose(norms, units, rtol=EPS)
+    assert_allclose(np.tril(lower), np.linalg.cholesky(S), rtol=0, atol=1e-14)
+    assert 1 / 4 < condition / np.linalg.cond(S) < 1 + 1e-13
+
+
+@given(generators)
+def test_float32_factor_below_the_diagonal(rng):
+    n, k = pick(rng, SMALL + LARGE[:6]), pick(rng, [1, 2, 9])
+    S, units = positive_definite(rng, n), 2.0 ** rng.integers(-400, 400, n)
+    K, B = S * np.outer(units, units), whole(rng, n, k)
+    upper, solution = np.triu(K), np.asfortranarray(B, "f4")
+    assert factor.factor_below(K, 1 / units)
+    factor.solve_below(K, solution)
+    assert_array_equal(np.triu(K).flat[1:], upper.flat[1:])
+    assert_allclose(S @ solution, B, rtol=0, atol=1e-5)
+
+
+def test_factors_of_more_than_one_block(rng):
+    S, x = positive_definite(rng, 2049), rng.standard_normal((2049, 1))
+    lower, solution = factor.cholesky(S, 0)[0], (S @ x).astype("f4")
+    assert_allclose(lower @ (lower.T @ x), S @ x, rtol=0, atol=1e-13)
+    K = S.copy()
+    assert factor.factor_below(K, np.ones(2049))
+    factor.solve_below(K, solution)
+    assert_allclose(solution, x, rtol=0, atol=1e-4)
+    S[0, -1] = 2  # indefinite, which only the last block shows
+    assert factor.cholesky(S, 0)[2] == np.inf
+    assert not factor.factor_below(S, np.ones(2049))
+
+
+@given(generators)
+def test_absorbing_rows(rng):
+    p, k, triangular = pick(rng, [*SMALL, 257]), pick(rng, [0, 1, 9]), rng.random() < 0.5
+    top = np.triu(whole(rng, p, p + k))
+    rows = np.triu(whole(rng, p, p + k)) if triangular else whole(rng, pick(rng, SMALL), p + k)
+    stack, unit = np.vstack([top, rows]), pick(rng, [1, 2.0**-900, 2.0**900])
+    top = np.asfortranarray(top * unit)
+    factor.absorb_rows(top, np.asfortranarray(rows * unit), triangular)
+    top /= unit
+    assert_array_equal(top, np.triu(top))
+    tolerance = 1e-14 * linalg.norm(stack, axis=0).max() ** 2
+    assert_allclose(top[:, :p].T @ top, stack[:, :p].T @ stack, rtol=0, atol=tolerance)
+
+
+@given(generators)
+def test_deciding_entries(rng):
+    X = whole(rng, pick(rng, [0, *SMALL]), pick(rng, SMALL)) * pick(rng, [1, 2.0**-140, 2.0**120])
+    got = vectors.deciding_entries(laid_out(rng, X.astype(pick(rng, ["f4", "f8"]))))
+    assert_array_equal(got, abs(X).argmax(axis=1))
+
+
+def misaligned(X):
+    return np.frombuffer(bytearray(b"-" + X.tobytes()), X.dtype, offset=1).reshape(X.shape)
+
+
+UNREADABLE = {
+    "swapped": lambda X: X.astype(X.dtype.newbyteorder()),
+    "misaligned": misaligned,
+    "float16": lambda X: X.astype("f2"),
+    "complex": lambda X: X.astype("c8"),
+    "short": lambda X: X[:-1],
+}
+
+
+def valid_calls():
+    """Each kernel, with arguments that it accepts."""
+    X, ones = sparse.csr_array(np.eye(4)), np.ones
+    rows = _kernels.sparse.Rows(X.data, X.indices, X.indptr, 4, 4)
+    dense, square = _kernels.dense64, [ones((4, 4)), ones((4, 4))]
+    return [
+        (dense.add_products, *square, 0, 4, *square, ones((2, 4)), ones((2, 4))),
+        (dense.apply, *square, 0, 4, ones(4), ones((4, 4)), *square),
+        (dense.write_rows, *square),
+        (_kernels.sparse.Rows, X.data, X.indices, X.indptr, 4, 4),
+        (rows.add_column_sums, 0, 4, ones(4), ones((4, 2))),
+        (rows.add_gram, 0, 4, ones(4), 0, 4, ones((4, 4))),
+        (rows.apply, 0, 4, *ones((3, 4)), ones(1), *ones((3, 4)), ones(1)),
+        (_kernels.compensated.add_gradient, np.eye(4), *ones((3, 4)), 0, ones(4), ones((5, 2))),
+        (_kernels.eigen.small_eigh, np.eye(4)),
+        (_kernels.sag.take_steps, np.eye(4), ones(4), "squared", ones(1), np.arange(4),
+         ones((4, 4)), *ones((3, 1, 5))),
+        (factor.complete_gram, np.eye(4), *ones((3, 4))),
+        (factor.cholesky, np.eye(4), 0),
+        (factor.factor_below, np.eye(4), ones(4)),
+        (factor.solve_below, np.eye(4), ones((4, 1), "f4")),
+    ]  # fmt: skip
+
+
+@every_level
+@pytest.mark.parametrize("fault", UNREADABLE)
+def test_every_array_is_checked_before_it_is_read(fault):
+    for kernel, *arguments in valid_calls():
+        kernel(*arguments)
+        for i, array in enumerate(arguments):
+            # The order of a stochastic walk may have any length.
+            if isinstance(array, np.ndarray) and (fault != "short" or array.dtype != np.int64):
+                with pytest.raises((ValueError, IndexError)):
+                    kernel(*arguments[:i], UNREADABLE[fault](array), *arguments[i + 1 :])
+
+
+@every_level
+def test_sums_of_a_transposed_operand_are_refused():
+    A = Operand(np.ones((3, 3)), transposed=True)
+    with pytest.raises(ValueError, match="transposed"):
+        _kernels.dense64.add_products(A, None, 0, 3, None, None, np.zeros((2, 3)), None)
+
+
+@every_level
+@pytest.mark.parametrize("layout", ["C", "F", "broadcast"])
+def test_dense_positions_past_32_bits(rng, layout):
+    # Pages that are never touched take no memory.
+    X = np.zeros((2**31 // 3 + 99, 4), np.int8, "F" if layout == "F" else "C")
+    X[-20:] = whole(rng, 20, 4)
+    if layout == "broadcast":
+        X = np.broadcast_to(X[-1], (2**33, 4))
+    Z, gram = X[-20:].astype(float), np.zeros((4, 4))
+    _kernels.dense64.add_products(X, X, len(X) - 20, len(X), None, gram, None, None)
+    assert_array_equal(gram, Z.T @ Z)
+
+
+@every_level
+def test_sparse_columns_past_32_bits():
+    arrays = np.ones(2), np.array([5, 2**32 + 1]), np.array([0, 2])
+    assert _kernels.sparse.Rows(*arrays, 1, 2**32 + 2).canonical
+    with pytest.raises(IndexError, match="out of range"):
+        _kernels.sparse.Rows(*arrays, 1, 2**32 + 1)
+
+
+@pytest.mark.parametrize("size", [0, 2**31, 2**32 + 1])
+def test_dimensions_that_lapack_cannot_take_are_refused(size):
+    tall, one = np.broadcast_to(1.0, (size, 1)), np.ones((1, 1))
+    for kernel, *arguments in [
+        (factor.cholesky, tall, 0),
+        (factor.factor_below, tall, tall),
+        (factor.solve_below, tall, one),
+        (factor.solve_below, one, tall.T),
+        (factor.absorb_rows, one, tall),
+        (factor.absorb_rows, tall.T, tall.T),
+    ]:
+        with pytest.raises(ValueError, match="outside LAPACK's range"):
+            kernel(*arguments)
