@@ -400,6 +400,23 @@ def test_deciding_entries(rng):
     assert_array_equal(got, abs(X).argmax(axis=1))
 
 
+@given(generators)
+def test_adding_errors(rng):
+    m, count, k = pick(rng, [0, *SMALL]), pick(rng, SMALL), pick(rng, [1, 1, 2, 5])
+    predictions, shares, sums = whole(rng, m, count, k), doublings(rng, k), np.zeros((2, count, k))
+    parts = whole(rng, m, k), doublings(rng, (m, count)), abs(whole(rng, m)), np.empty((m, count))
+    targets, rooms, roots, totals = parts if rng.random() < 0.3 else (maybe(rng, a) for a in parts)
+    errors = predictions if targets is None else targets[:, None] - predictions
+    errors = (errors.T / given_or(rooms, np.ones(1)).T).T
+    squares = (errors.T * given_or(roots, 1)).T ** 2
+    vectors.add_errors(predictions, targets, rooms, roots, shares, sums, totals)
+    assert_array_equal(predictions, errors)
+    assert_array_equal(sums[0], squares.sum(axis=0))
+    if totals is not None:
+        assert_array_equal(sums[1], np.sum(squares**2, axis=0))
+        assert_array_equal(totals, squares @ shares)
+
+
 def misaligned(X):
     return np.frombuffer(bytearray(b"-" + X.tobytes()), X.dtype, offset=1).reshape(X.shape)
 
