@@ -26,7 +26,7 @@ from threadpoolctl import threadpool_limits
 from workloads.common import OURS, relative
 
 PAUSE = 0.12  # longer than idle BLAS threads spin
-PATIENCE = 40  # seconds, after which a peer is given up
+PATIENCE = 20  # seconds, after which a peer is given up
 NOISE = 0.9  # a ratio above this is not called slower
 SLACK = 1e6  # bytes: the resolution of the high-water mark
 
@@ -49,7 +49,14 @@ def prepared(case, label, data):
         call = partial(getattr(model, case.call), X, y, **arguments)
         return call, lambda _: subject.answer(model, data)
     model.fit(X, y, **arguments)
-    given = [model.transform(X)] if case.call == "inverse_transform" else [X]
+    # A copy, as new data would be: a peer halves its kernel's work on the very array it has kept.
+    given = [
+        model.transform(X)
+        if case.call == "inverse_transform"
+        else Data(case).X
+        if "Kernel" in case.subject
+        else X
+    ]
     call = partial(getattr(model, case.call), *given, *[y] * (case.call == "score"))
     return call, partial(own_error, model, case.call, given[0], data)
 
@@ -138,7 +145,8 @@ def compete(case, libraries):
             continue
         reply = libraries[library].run(case, label)
         if not isinstance(reply, str):
-            figures[label] = Figures(*reply[:2], reply[2] if own else subject.error(reply[2], data))
+            error = reply[2] if own else subject.error(reply[2], data)
+            figures[label] = Figures(*reply[:2], float(error))
         elif label == OURS:
             raise RuntimeError(f"{case}: {reply}")
     ours = figures.pop(OURS)

@@ -1,5 +1,7 @@
 """Right answers in float64, by NumPy and SciPy alone."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, cg, eigsh
@@ -28,8 +30,13 @@ def centred_operator(data, centre=True):
     )
 
 
-def ridge(data, y, alpha, centre=True):
+@lru_cache(2)
+def ridge(data, alpha, centre=True):
+    """The coefficients of the first target, or of the first class's signs."""
     Z, roots, shares = centred_operator(data, centre)
+    y = data.y.reshape(len(data.y), -1)[:, 0].astype(np.float64)
+    if "Classifier" in data.case.subject:
+        y = np.where(data.labels == (data.case.targets == 2), 1.0, -1.0)
     y = roots * (y - shares @ y)
     if isinstance(Z, np.ndarray):
         return dense_ridge(Z, y, alpha, centre=False)
@@ -38,6 +45,7 @@ def ridge(data, y, alpha, centre=True):
     return cg(normal, Z.T @ y, rtol=1e-12, M=sparse.diags(1 / diagonal))[0]
 
 
+@lru_cache(1)
 def singular_values(data, count, centre):
     Z = centred_operator(data, centre)[0]
     Z = Z if Z.shape[0] >= Z.shape[1] else Z.T

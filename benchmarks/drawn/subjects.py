@@ -78,13 +78,7 @@ def first_target(model, data):
 
 
 def ridge_error(answer, data, centre=True):
-    y = data.y.reshape(len(data.y), -1)[:, 0].astype(np.float64)
-    return relative(answer[1], references.ridge(data, y, answer[0], centre))
-
-
-def classifier_error(answer, data):
-    signs = np.where(data.labels == (data.case.targets == 2), 1.0, -1.0)
-    return relative(answer[1], references.ridge(data, signs, answer[0]))
+    return relative(answer[1], references.ridge(data, float(answer[0]), centre))
 
 
 def logistic_error(answer, data):
@@ -230,7 +224,7 @@ SUBJECTS = {
         PREDICTS,
         lambda c: estimators("RidgeClassifier", "linear_model", False, *tighter(c)),
         first_target,
-        classifier_error,
+        ridge_error,
         within(4e10),
         **SIGNED,
     ),
@@ -249,7 +243,7 @@ SUBJECTS = {
             "RidgeClassifierCV", "linear_model", False, alphas=ALPHAS, cv=[None, 5][c.seed % 2]
         ),
         first_target,
-        classifier_error,
+        ridge_error,
         without_sparse_savings(2e9),
         **SIGNED,
     ),

@@ -38,10 +38,14 @@ def affine_map(
         finite = passes.multiply(passes.Operand(X, mean), vectors, out, offset, single)
     else:
         shift = np.zeros(k) if mean is None else np.einsum("i,ij", mean, vectors)
-        out = np.empty((n, k))
-        _, sums = Compressed(X).apply(
-            vectors, shift if offset is None else shift - offset, image=out
-        )
+        shift = shift if offset is None else shift - offset
+        if X.format == "csr":
+            out = np.empty((n, k))
+            sums = Compressed(X).apply(vectors, shift, image=out)[1]
+        else:  # By columns, so that nothing is converted.
+            pushes = np.negative(vectors, order="C", dtype=np.float64)
+            out = Compressed(X.T).apply(None, np.zeros(k), targets=pushes, back=True)[0] - shift
+            sums = out
         out, finite = out.astype(dtype, copy=False), bool(np.isfinite(sums).all())
     if not finite:
         largest_entry(X, "X")

@@ -38,7 +38,7 @@ def aligned(X: Any, *others: Any) -> tuple[Any, ...]:
     Dask plans each frame's computation by its own columns, so after a merge or a shuffle X and y
     could each come in an order of its own.
     """
-    if type(X) is np.ndarray or not _is_frame(X):
+    if not _is_frame(X):
         return X, *others
     joins = [_is_frame(other) and other.npartitions == X.npartitions for other in others]
     if not any(joins):

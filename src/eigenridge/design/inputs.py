@@ -81,16 +81,26 @@ def as_rows(X: Matrix) -> Matrix:
     return X.tocsr() if sparse.issparse(X) else X
 
 
+def column_labels(X: Any) -> list[Any]:
+    columns = getattr(X, "columns", [])
+    return np.asarray(columns, object).tolist() if hasattr(columns, "dtype") else list(columns)
+
+
 def column_names(X: Any) -> Array | None:
     """The names of a data frame's columns, if all are strings."""
-    names = list(getattr(X, "columns", ()))
-    return np.array(names, object) if names and all(isinstance(n, str) for n in names) else None
+    names = column_labels(X)
+    return np.array(names, object) if set(map(type, names)) == {str} else None
 
 
 def compressed_rows(X: Matrix) -> "_kernels.sparse.Rows":
     """The checked rows of a CSR matrix, or the columns of a CSC one."""
     major, minor = X.shape if X.format == "csr" else X.shape[::-1]
     return _kernels.sparse.Rows(X.data, X.indices, X.indptr, major, minor)
+
+
+def _readable(values: Array, dtype: Any) -> Array:
+    values = np.ascontiguousarray(values, dtype)
+    return values if values.flags.aligned else values.copy()
 
 
 def _as_compressed(X: Any, name: str) -> Matrix:
@@ -106,12 +116,13 @@ def _as_compressed(X: Any, name: str) -> Matrix:
     values = as_numbers(X.data, name)
     narrow = X.indices.dtype == X.indptr.dtype == np.int32
     # A new object, because SciPy tidies a matrix in place and the caller's must not change.
-    checked = (sparse.csr_array if X.format == "csr" else sparse.csc_array)(X.shape)
-    checked.data = np.require(values, result_dtype(values), ["A", "C"])
-    checked.indices = np.require(X.indices, np.int32 if narrow else np.int64, ["A", "C"])
-    checked.indptr = np.require(X.indptr, checked.indices.dtype, ["A", "C"])
+    checked = object.__new__(sparse.csr_array if X.format == "csr" else sparse.csc_array)
+    checked.__dict__.update(vars(X))  # The constructor would take longer than a small product.
+    checked.data = _readable(values, result_dtype(values))
+    checked.indices = _readable(X.indices, np.int32 if narrow else np.int64)
+    checked.indptr = _readable(X.indptr, checked.indices.dtype)
     if not compressed_rows(checked).canonical:
-        checked = checked.copy()
+        checked = type(checked)((checked.data, checked.indices, checked.indptr), X.shape, copy=True)
         checked.sum_duplicates()
     checked.has_canonical_format = True
     return checked

@@ -39,6 +39,8 @@ class Compressed:
         """Ranges of rows with equal numbers of entries."""
         starts = self.csr.indptr
         n_rows = len(starts) - 1
+        if cycles < 2 * threads.SHORTEST_TASK:
+            return [(0, n_rows)]
         count = len(threads.split(n_rows, cycles, overhead))
         if cycles > max(2 * threads.SHORTEST_TASK, overhead):
             count = max(count, 2)
@@ -61,7 +63,8 @@ class Compressed:
         width = _kernels.sparse.padded_width(k)
         if vectors is not None:
             if width > k:
-                vectors = np.hstack([vectors, np.zeros((p, width - k))])
+                given, vectors = vectors, np.zeros((p, width))
+                vectors[:, :k] = given
             vectors = np.ascontiguousarray(vectors, np.float64)
         rows = self.rows
         size = p if back else 0

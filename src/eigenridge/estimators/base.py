@@ -10,7 +10,7 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..design.chunks import as_chunked_matrix, is_chunked
-from ..design.inputs import Matrix, as_matrix, largest_entry
+from ..design.inputs import Matrix, as_matrix, column_labels, column_names, largest_entry
 from ..linalg import Array
 
 # The version of what a pickled estimator holds. To change a fitted attribute, raise it, convert
@@ -19,7 +19,7 @@ FORMAT_VERSION = 2
 
 
 class Estimator(BaseEstimator):
-    """A plain array skips scikit-learn's validation, which costs more than a small fit."""
+    """Arrays and numeric frames skip scikit-learn's validation, which outlasts a small fit."""
 
     _takes_dask = False  # Otherwise a Dask collection is collected, like any array-like.
 
@@ -28,6 +28,10 @@ class Estimator(BaseEstimator):
         plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub"
         if not plain and self._takes_dask and is_chunked(X):
             return as_chunked_matrix(X, sized)
+        if _is_frame(X) and 0 not in X.shape and not hasattr(X, "sparse"):
+            values = X.to_numpy()
+            if values.dtype.kind in "fiub":
+                return as_matrix(values)
         if not (plain or issparse(X) or np.ma.isMaskedArray(X)):
             X = check_array(
                 X, accept_sparse=True, ensure_all_finite=False, estimator=self, input_name="X"
@@ -36,8 +40,11 @@ class Estimator(BaseEstimator):
 
     def _record_columns(self, given: Any, X: Matrix) -> None:
         """The first change to the model in a fit, made only once the fit has succeeded."""
-        if type(given) is np.ndarray:
+        names = column_names(given) if _is_frame(given) else None
+        if type(given) is np.ndarray or issparse(given):
             self.__dict__.pop("feature_names_in_", None)
+        elif names is not None and len(set(names)) == len(names):
+            self.feature_names_in_ = names
         else:
             validate_data(self, _header(given), skip_check_array=True)
         self.n_features_in_ = X.shape[1]
@@ -47,7 +54,12 @@ class Estimator(BaseEstimator):
         width = self.__dict__.get("n_features_in_")
         if width is None:
             check_is_fitted(self)
-        if type(given) is np.ndarray and "feature_names_in_" not in self.__dict__:
+        names = self.__dict__.get("feature_names_in_")
+        if (
+            type(given) is np.ndarray or issparse(given)
+            if names is None
+            else _is_frame(given) and column_labels(given) == names.tolist()
+        ):
             X = self._read(given)
             if X.shape[1] == width:
                 return X
@@ -95,6 +107,10 @@ class Estimator(BaseEstimator):
 
     def _upgrade(self, state: dict[str, Any], version: int) -> None:
         """Bring the fitted attributes of an older format up to date."""
+
+
+def _is_frame(X: Any) -> bool:
+    return type(X).__name__ == "DataFrame" and type(X).__module__.startswith(("pandas", "polars"))
 
 
 def _header(X: Any) -> Any:

@@ -103,5 +103,5 @@ def decide(classes: Array, multilabel: bool, scores: Array) -> Array:
 def best_classes(classes: Array, scores: Array) -> Array:
     """The class with the highest score; a single score per row is that of the second class."""
     if scores.ndim == 1:
-        return classes.take(scores > 0, mode="clip")
+        return classes.take((scores > 0).view(np.uint8), mode="clip")
     return classes.take(scores.argmax(axis=1))

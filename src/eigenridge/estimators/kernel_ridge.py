@@ -27,7 +27,7 @@ from ..design.inputs import (
 )
 from ..kernel.blocks import KernelMatrix
 from ..kernel.linear import fit_linear_kernel
-from ..kernel.rbf import rbf_block
+from ..kernel.rbf import GaussianKernel
 from ..kernel.solve import fit_kernel_ridge
 from ..linalg import Array
 from .base import Estimator
@@ -58,9 +58,12 @@ class KernelModel(Regressor, Estimator):
         check_number(self.coef0, "coef0", -np.inf)
         largest_entry(X, "X")
         shape = X.shape[0], training.shape[0]
-        X, training = as_rows(X), as_rows(training)
+        X, training = (as_rows(X),) * 2 if X is training else (as_rows(X), as_rows(training))
         if kernel == "precomputed" and X.shape != shape:
             raise ValueError(f"X has shape {X.shape}, but a precomputed kernel must be {shape}.")
+        if kernel == "rbf":
+            gamma = 1 / X.shape[1] if self.gamma is None else self.gamma
+            return KernelMatrix(shape, GaussianKernel(X, training, gamma), threaded=True)
         named = {"degree": self.degree, "coef0": self.coef0, "filter_params": True}
         if self.gamma is not None:
             named["gamma"] = self.gamma
@@ -70,8 +73,6 @@ class KernelModel(Regressor, Estimator):
                 part = X[rows, columns]
                 return np.asarray(part.toarray() if issparse(part) else part, np.float64)
             A, B = X[rows].astype(np.float64), training[columns].astype(np.float64)
-            if kernel == "rbf":
-                return rbf_block(A, B, 1 / X.shape[1] if self.gamma is None else self.gamma)
             options = (self.kernel_params or {}) if callable(kernel) else named
             with np.errstate(all="ignore"):
                 return pairwise_kernels(A, B, kernel, **options)

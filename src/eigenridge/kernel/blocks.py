@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._kernels import threads
-from ..linalg import Array, product
+from ..design.affine import centred_product
+from ..linalg import Array
 
-SIDE = 512  # a block of this many rows and columns stays in cache
+SIDE = 384  # a block of this many rows and columns stays in cache
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -52,7 +53,9 @@ class KernelMatrix:
 
         def work(rows: slice) -> None:
             for first in range(0, self.shape[1], SIDE):
-                out[rows] += product(self._finite_block(rows, first), vectors[first : first + SIDE])
+                out[rows] += centred_product(
+                    self._finite_block(rows, first), vectors[first : first + SIDE]
+                )
 
         self._over_strips(work)
         return out

@@ -6,7 +6,7 @@ from ..design import DenseDesign, Design
 from ..linalg import Array, require_memory
 from .factors import Factor, factor_gram
 from .problem import Problem, Solution
-from .refine import GRAM_NOISE, needs_refinement, refine_dual, refine_primal
+from .refine import GRAM_NOISE, is_settled, needs_refinement, refine_dual, refine_primal
 
 # Up to these condition numbers a Gram matrix's noise cannot hide a null space, and refinement
 # is sure to converge. The key says whether it was multiplied in float32.
@@ -35,7 +35,7 @@ def solve_cholesky(problem: Problem) -> Solution | None:
         if n < p:
             return Solution(solve_dual(problem, factor, error), "cholesky")
         coef = factor.solve(moments.cross)
-        if needs_refinement(problem, error):
+        if needs_refinement(problem, error) and not is_settled(problem, factor, coef):
             return refine_primal(problem, factor, coef, error, "cholesky")
         return Solution(coef, "cholesky")
     return None
@@ -47,14 +47,20 @@ def uses_float32(problem: Problem) -> bool:
     if not isinstance(design, DenseDesign) or design.X.size <= 100_000:
         return False
     order = min(design.shape)
-    return order + 2 * k >= 80 if problem.single else order >= 140 + 16 * k
+    if problem.single:
+        return order + 2 * k >= 80
+    # Nearly square data is ill-conditioned, and so takes more passes; the dual's are not fused.
+    passes = (2 if design.shape[0] < design.shape[1] else 1) * (
+        2 if max(design.shape) < 3 * order else 1
+    )
+    return order >= passes * (140 + 16 * k)
 
 
 def solve_dual(problem: Problem, factor: Factor, error: float) -> Array:
     """The coefficients from a factor of ZZᵀ + alpha I that leaves this relative error."""
     dual = factor.solve(problem.y)
     coef = problem.design.rmatmat(dual)
-    if needs_refinement(problem, error):
+    if needs_refinement(problem, error) and not is_settled(problem, factor, coef, dual):
         return refine_dual(problem, factor, dual, coef, error)
     return coef
 

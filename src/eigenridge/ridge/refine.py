@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from .. import _kernels
+from ..design.affine import centred_product
 from ..design.inputs import FLOAT32, FLOAT64
-from ..linalg import EPS, Array
+from ..iterative.cg import ratio
+from ..linalg import EPS, Array, column_norms, product
 from .factors import Factor
 from .problem import Problem, Solution
 
@@ -48,6 +50,23 @@ def _converge(
 
 def _goal(problem: Problem, factor: Factor) -> float:
     return 2e-7 if problem.single else max(1e-13, 20 * EPS * float(np.sqrt(factor.condition)))
+
+
+def is_settled(problem: Problem, factor: Factor, coef: Array, dual: Array | None = None) -> bool:
+    """Whether many targets need no refinement, as the step for one random mix of them tells."""
+    design, k = problem.design, coef.shape[1]
+    if k < 8 or not problem.one_alpha or factor.condition > 1e8:
+        return False
+    alpha, norms = problem.alphas[0], np.sqrt(design.squares + problem.alphas[0])
+    sizes = np.sqrt(np.einsum("ij,ij,i->j", coef, coef, norms**2))
+    mix = ratio(np.random.default_rng(0).choice([-1.0, 1.0], k), sizes)[:, None]
+    mixed, y = centred_product(coef, mix), problem.targets.matmat(mix)
+    if dual is None:
+        step = factor.solve(-design.normal(mixed, y) - alpha * mixed)
+    else:
+        step = design.rmatmat(factor.solve(y - design.matmat(mixed) - alpha * product(dual, mix)))
+    # The mix has about the root of k times the size, and the error, of a typical target.
+    return bool(column_norms(step * norms[:, None])[0] <= _goal(problem, factor) * np.sqrt(k))
 
 
 def refine_primal(

@@ -52,7 +52,7 @@ class Dual(Route):
         for split in self.splits:
             weights = split.weights(self.setting.weights)
             kernel = self._kernel(weights)
-            fit = self._fit(kernel, weights)
+            fit = self._fit(kernel, weights, filters.most)
             yield split, self._count_errors(kernel, fit, split.test, filters, wanted)
 
     def left_out(self, filters: Filters, wanted: Wanted, generalised: bool) -> Errors:
@@ -76,7 +76,7 @@ class Dual(Route):
     def _whole(self) -> _Fit:
         return self._fit(self._kernel(self.setting.weights), self.setting.weights)
 
-    def _fit(self, kernel: Array, weights: Array) -> _Fit:
+    def _fit(self, kernel: Array, weights: Array, count: int | None = None) -> _Fit:
         rows, centred = np.flatnonzero(weights), self.setting.centred
         block, weights = kernel.take(rows, axis=0).take(rows, axis=1), weights[rows]
         shares = weights * (centred / weights.sum())
@@ -87,7 +87,9 @@ class Dual(Route):
             y -= step
             level += step
         kernel_mean = np.einsum("i,ij", shares, block)
-        return _Fit(from_kernel(block, np.sqrt(weights), y, centred), rows, kernel_mean, level)
+        return _Fit(
+            from_kernel(block, np.sqrt(weights), y, centred, count), rows, kernel_mean, level
+        )
 
     def _count_errors(
         self, kernel: Array, fit: _Fit, test: Array, filters: Filters, wanted: Wanted

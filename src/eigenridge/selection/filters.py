@@ -23,6 +23,11 @@ class Filters:
     def __getitem__(self, chosen: Array) -> "Filters":
         return Filters(self.alphas[chosen], None if self.counts is None else self.counts[chosen])
 
+    @property
+    def most(self) -> int | None:
+        """How many leading directions the models use; None for all."""
+        return None if self.counts is None else int(self.counts.max())
+
     def gains(self, values: Array) -> Array:
         """What each model multiplies Vᵀ Zᵀ y by, a column each; `values` descend."""
         gains = ridge_gains(values, self.alphas)
@@ -30,8 +35,7 @@ class Filters:
 
     def weakest(self, values: Array) -> float:
         """The least that any model divides by."""
-        used = values if self.counts is None else values[: self.counts.max()]
-        return float(used[-1] + self.alphas.min())
+        return float(values[: self.most][-1] + self.alphas.min())
 
 
 def as_grid(alphas: Any) -> Filters | None:

@@ -74,8 +74,8 @@ class Iterative(Route):
             Centre(design.total_weight, design.mean, targets.mean),
             design.deviations(),
         )
-        if filters.counts is not None:
-            spectrum = leading_spectrum(design.scaled(scale), targets, filters.counts.max())
+        if filters.most is not None:
+            spectrum = leading_spectrum(design.scaled(scale), targets, filters.most)
             family = Family(spectrum.scaled(scale), filters, centre, deviations, self.setting)
             return family.count_errors(samples, split.test, wanted)
         coefs = self._coefficients(design, targets, scale, filters.alphas)

@@ -142,10 +142,10 @@ class Primal(Route):
     def _rough(self) -> Spectrum:
         return self._first_try(self._whole, self._scale(self._whole, None))
 
-    def _first_try(self, part: Part, scale: Array) -> Spectrum:
+    def _first_try(self, part: Part, scale: Array, count: int | None = None) -> Spectrum:
         if isinstance(part, Moments):
             return spectra.from_eigenvalues(
-                part if self.setting.centred else part.uncentred(), scale
+                part if self.setting.centred else part.uncentred(), scale, count
             )
         design, targets = part.designs(self.setting.centred)
         return spectra.from_rows(design.scaled(scale), targets).scaled(scale)
@@ -153,7 +153,7 @@ class Primal(Route):
     def _fit(self, part: Part, filters: Filters) -> Family:
         scale, about = self._scale(part, filters), self._about(part)
         reusable = part is self._whole and self.setting.penalty.free is None
-        spectrum = self._rough if reusable else self._first_try(part, scale)
+        spectrum = self._rough if reusable else self._first_try(part, scale, filters.most)
         most = self.setting.most_condition
         if isinstance(about, Moments) and spectrum.condition(filters) > most:
             spectrum = spectra.from_cholesky(about, scale, filters.alphas.min(), most)

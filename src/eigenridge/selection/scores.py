@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 
 from ..design import DenseDesign, Samples
-from ..linalg import Array
+from ..design.inputs import as_numbers
+from ..linalg import Array, column_dots
 from .errors import Errors, Wanted
 from .splits import Split
 
@@ -106,6 +107,15 @@ def score_left_out(errors: Errors, samples: Samples, scoring: Scoring, y_unit: f
     if scoring.rule == "r2":
         return Scores(_combined(_r2(squares, targets), scoring), error, results)
     return Scores(_combined(-squares / size, scoring), error, results, 1 / y_unit)
+
+
+def r2_of(y: Array, predictions: Array, weights: Array | None) -> float:
+    """Averaged over the columns. ValueError if y is not finite."""
+    targets, unit = DenseDesign(as_numbers(y, "y"), weights, centre=True, name="y").in_range()
+    errors = np.subtract(y, predictions, dtype=np.float64)
+    if weights is not None or unit != 1:
+        errors *= unit if weights is None else unit * np.sqrt(weights)[:, None]
+    return float(_r2(column_dots(errors, errors), targets).mean())
 
 
 def _jackknife(scorer: Scorer, predictions: Array, score: Array) -> Array:

@@ -57,7 +57,7 @@ def search_linear(
     """`filters` is None for alphas set by the data. Without `fit_best`, `chosen` may be None."""
     alphas = None if filters is None else filters.alphas
     prepared = prepare(samples, centred, penalty, alphas, SCORE_CONDITION)
-    count = None if filters is None or filters.counts is None else int(filters.counts.max())
+    count = None if filters is None else filters.most
     iterate, units = callable(plan.cv) and is_too_large(prepared.design, count), prepared.units
     job = partial(_search, filters=filters, plan=plan, units=units)
     search, best = by_best_route(

@@ -18,7 +18,7 @@ from ..linalg import (
     triangular_condition,
 )
 from ..ridge.penalty import Penalty
-from ..svd.gram import is_null
+from ..svd.gram import is_null, top_of_matrix
 from .filters import Filters
 
 
@@ -107,11 +107,11 @@ def _over_all_columns(
     return whole, product(whole.T, moments.cross)
 
 
-def from_eigenvalues(moments: Moments, scale: Array) -> Spectrum:
+def from_eigenvalues(moments: Moments, scale: Array, count: int | None) -> Spectrum:
     live, gram = _live_columns(moments, scale)
     if not len(live):
         return _empty(*moments.cross.shape)
-    values, vectors = largest_eigenpairs(gram, len(gram))
+    values, vectors = top_of_matrix(gram, min(count or len(gram), len(gram)), 1e-10)
     return Spectrum(
         np.maximum(values, 0), *_over_all_columns(moments, scale, live, vectors), values[0]
     )
@@ -140,7 +140,9 @@ def from_rows(design: Design, targets: Design) -> Spectrum:
     return Spectrum(roots**2, core.expand(right), coordinates, graded=condition)
 
 
-def from_kernel(kernel: Array, roots: Array, y: Array, centred: bool) -> Spectrum:
+def from_kernel(
+    kernel: Array, roots: Array, y: Array, centred: bool, count: int | None
+) -> Spectrum:
     """From the kernel of rows whose weights have these square roots; it is overwritten.
 
     Centring projects out the direction of `roots`. A reflection takes that to the first axis,
@@ -159,7 +161,7 @@ def from_kernel(kernel: Array, roots: Array, y: Array, centred: bool) -> Spectru
         image -= mirror * (np.sum(mirror * image) / 2)
         kernel -= product(np.hstack([mirror, image]), np.hstack([image, mirror]).T).T
         size, kernel = max(size, abs(kernel[0, 0])), kernel[1:, 1:]
-    values, vectors = largest_eigenpairs(kernel, len(kernel))
+    values, vectors = largest_eigenpairs(kernel, min(count or len(kernel), len(kernel)))
     if centred:
         vectors = np.vstack([np.zeros(len(values)), vectors])
         vectors -= mirror * product(mirror.T, vectors)

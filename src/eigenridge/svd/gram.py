@@ -40,7 +40,7 @@ def _eigen_costs(order: int, count: int) -> tuple[float, float]:
     return lapack, (40 + count) * (2 * order**2 + 15 * order * count + 2e6)
 
 
-def _top_of_matrix(
+def top_of_matrix(
     gram: Array, count: int, tol: float, start: Array | None = None
 ) -> tuple[Array, Array]:
     """The leading eigenpairs of a float64 or float32 matrix, in float64."""
@@ -71,7 +71,7 @@ def decompose_by_gram(
     if choose is None and float32_pays(tall, count) and (found := _from_float32(tall, count)):
         return found
     gram = tall.gram()
-    squares, vectors = _top_of_matrix(gram, count, precision.residual)
+    squares, vectors = top_of_matrix(gram, count, precision.residual)
     if choose is not None:
         count = choose(squares)
         squares, vectors = squares[:count], vectors[:, :count]
@@ -142,7 +142,7 @@ def _from_float32(tall: Design, count: int) -> Decomposition | None:
     if unit == 0:
         return None
     rounded = np.multiply(gram, 1 / unit, out=np.empty(gram.shape, FLOAT32), casting="same_kind")
-    squares, vectors = _top_of_matrix(rounded, _guarded(count), 1e-6)
+    squares, vectors = top_of_matrix(rounded, _guarded(count), 1e-6)
     if tall.dtype == FLOAT32 and squares[count - 1] > squares[0] / 250:
         return Decomposition(tall, np.sqrt(squares[:count] * unit), vectors[:, :count], NAME)
     for _ in range(2 if squares[count - 1] > 1e-5 * squares[0] else 0):
@@ -152,7 +152,7 @@ def _from_float32(tall: Design, count: int) -> Decomposition | None:
         left, right = np.hstack([half, rough]), np.hstack([rough, half])
         with blas_for(2 * gram.size * left.shape[1]):
             gram = dgemm(1, left, right, beta=1, c=gram.T, trans_b=1, overwrite_c=1).T
-        squares, vectors = _top_of_matrix(gram, count, tol, start=rough)
+        squares, vectors = top_of_matrix(gram, count, tol, start=rough)
         outside = column_norms(vectors - product(rough, product(rough.T, vectors)))
         noise = max(column_norms(error).max(), 1e-8 * squares[0])
         if (3 * noise * outside <= tol * squares).all():

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from ..design import Mean, make_design
-from ..design.affine import affine_map
+from ..design.affine import affine_map, centred_product
 from ..design.inputs import FLOAT64, Matrix
 from ..design.norms import row_norms
-from ..linalg import Array, column_dots, orthonormalise, product
+from ..linalg import Array, column_dots, complete_basis, orthonormalise, product
 from .residuals import distances_squared
 
 
@@ -58,27 +58,40 @@ class Gaussian:
 
     def log_density(self, X: Matrix) -> Array:
         (p, k), (variances, noise) = self._basis.shape, self._spectrum
-        scores = self._scores(X)
-        squares = column_dots(scores, scores / variances[:, None])
-        if k < p:
-            squares += self._outside(X, column_dots(scores, scores)) / noise
+        squares = self._weighted_squares(X, 1 / variances, 1 / noise)
         log_determinant = np.log(variances).sum() + (p - k) * np.log(noise)
         if self.scale is not None:
             log_determinant += 2 * np.log(self.scale).sum()
-        return -(squares + log_determinant + p * np.log(2 * np.pi)) / 2
+        return -(squares + (log_determinant + p * np.log(2 * np.pi))) / 2
 
     def hotelling(self, deviations: Array, X: Matrix) -> Array:
         """Components without variance do not count."""
-        scores = self._scores(X) / np.where(deviations > 0, deviations, np.inf)[:, None]
+        scores = (
+            self._scores(X, self._basis).T / np.where(deviations > 0, deviations, np.inf)[:, None]
+        )
         return column_dots(scores, scores)
 
     def outside(self, X: Matrix) -> Array:
-        scores = self._scores(X)
-        return self._outside(X, column_dots(scores, scores))
+        return self._weighted_squares(X, np.zeros(len(self.axes)), 1)
 
-    def _scores(self, X: Matrix) -> Array:
-        vectors = self._basis if self.scale is None else self._basis / self.scale[:, None]
-        return affine_map(X, vectors, FLOAT64, mean=self.mean).T
+    @cached_property
+    def _directions(self) -> Array:
+        """The basis; and the rest of the space too, if that costs less than distances do."""
+        p, k = self._basis.shape
+        return complete_basis(self._basis, p) if p - k <= 24 else self._basis
+
+    def _scores(self, X: Matrix, basis: Array) -> Array:
+        vectors = basis if self.scale is None else basis / self.scale[:, None]
+        return affine_map(X, vectors, FLOAT64, mean=self.mean)
+
+    def _weighted_squares(self, X: Matrix, along: Array, elsewhere: float) -> Array:
+        squares = self._scores(X, self._directions)
+        np.square(squares, out=squares)
+        weights = np.append(along, np.full(squares.shape[1] - len(along), elsewhere))
+        total = centred_product(squares, weights[:, None])[:, 0] if len(weights) else 0
+        if squares.shape[1] == len(self.mean):
+            return total  # type: ignore[return-value]
+        return total + elsewhere * self._outside(X, np.einsum("ij->i", squares))
 
     def _outside(self, X: Matrix, inside: Array) -> Array:
         """Squared distances from the subspace, by Pythagoras where that does not cancel."""
