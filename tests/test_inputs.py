@@ -72,6 +72,7 @@ FORMS = {
     "object": lambda X: X.astype(object),
     "longdouble": lambda X: X.astype(np.longdouble),
     "uint64": lambda X: X.astype(np.uint64),
+    "float16": lambda X: X.astype(np.float16),
     "big-endian": lambda X: X.astype(">f8"),
     "read-only": read_only,
     "unaligned": unaligned,

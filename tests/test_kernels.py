@@ -162,7 +162,7 @@ def test_dense_rows(rng):
 
 
 @every_level
-@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "i8", "q", "l"])
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "q", "l"])
 def test_integers_are_read_over_their_whole_range(dtype):
     X, out = np.array([[np.iinfo(dtype).min, np.iinfo(dtype).max] * 15], dtype), np.empty((1, 30))
     _kernels.dense64.write_rows(X, out)
@@ -424,7 +424,7 @@ def misaligned(X):
 UNREADABLE = {
     "swapped": lambda X: X.astype(X.dtype.newbyteorder()),
     "misaligned": misaligned,
-    "float16": lambda X: X.astype("f2"),
+    "complex": lambda X: X.astype(np.complex64),
     "complex": lambda X: X.astype("c8"),
     "short": lambda X: X[:-1],
 }
@@ -439,6 +439,7 @@ def valid_calls():
         (dense.add_products, *square, 0, 4, *square, ones((2, 4)), ones((2, 4))),
         (dense.apply, *square, 0, 4, ones(4), ones((4, 4)), *square),
         (dense.write_rows, *square),
+        (dense.times_vector, np.eye(4), ones(4), 0, 4, ones(4)),
         (_kernels.sparse.Rows, X.data, X.indices, X.indptr, 4, 4),
         (rows.add_column_sums, 0, 4, ones(4), ones((4, 2))),
         (rows.add_gram, 0, 4, ones(4), 0, 4, ones((4, 4))),
@@ -507,3 +508,19 @@ def test_dimensions_that_lapack_cannot_take_are_refused(size):
     ]:
         with pytest.raises(ValueError, match="outside LAPACK's range"):
             kernel(*arguments)
+
+
+def test_every_half_precision_number_is_read(simd_level):
+    X, out = np.arange(1 << 16, dtype=np.uint16).view(np.float16)[:, None], np.empty((1 << 16, 1))
+    _kernels.dense64.write_rows(X, out)
+    np.testing.assert_array_equal(out, X.astype(np.float64))
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8"])
+@pytest.mark.parametrize("shape", [(1, 1), (257, 3), (2049, 4), (50, 23)])
+def test_a_matrix_times_a_vector_without_packing(simd_level, rng, dtype, shape):
+    X, vector = (99 * rng.standard_normal(shape)).astype(dtype), rng.standard_normal(shape[1])
+    for form in X, np.asfortranarray(X), np.repeat(X, 2, axis=0)[::-2, ::-1]:
+        image = np.ones(len(X))
+        _kernels.dense64.times_vector(form, vector, 0, len(X), image)
+        np.testing.assert_allclose(image, 1 + form.astype(float) @ vector, atol=1e-11)

@@ -1,5 +1,6 @@
 """Ctrl-C, jobs that cannot fit, and leaks, each in a process of its own."""
 
+import signal
 import subprocess
 import sys
 
@@ -15,36 +16,59 @@ rng = np.random.default_rng(0)
 
 
 def python(code):
-    return subprocess.check_output([sys.executable, "-c", PRELUDE + code], text=True, timeout=300)
+    return subprocess.check_output([sys.executable, "-c", PRELUDE + code], text=True, timeout=120)
 
 
-# Each would run for tens of seconds or more. The interrupt is timed to land in its longest call.
+# Each would run for many seconds, nearly all of them in one loop or one LAPACK call.
 LONG_FITS = {
     "sag": "ridge_regression(powers, wave, 0, solver='sag', tol=0, max_iter=10**9)",
     "lsqr": "ridge_regression(powers, wave, 0, solver='lsqr', tol=0, max_iter=10**9)",
-    "eigenvalues": "ridge_path(square, wave[:6000])",
-    "svd": "svds(square.toarray(), 1000, which='SM')",
-    "kernel": "KernelRidge(0, kernel='precomputed').fit(square, wave[:6000])",
+    "eigenvalues": "KernelRidge(0, kernel='precomputed').fit(square, square[0])",
+    "svd": "svds(square, 1000, which='SM')",
 }
+INTERRUPTED = """
+import threading
+from eigenridge import KernelRidge, Ridge
+powers, square = rng.random((20_000, 1)) ** np.arange(1, 60), rng.random(({order}, {order}))
+wave = np.sin(9 * powers[:, 0])
+
+def interrupt_when_busy():
+    for _ in range({patience}):
+        time.sleep(0.01)
+        if threading.enumerate()[-1].name == "eigenridge-lapack":
+            break
+    os.kill(os.getpid(), signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread(target=interrupt_when_busy).start()
+try:
+    {fit}
+except KeyboardInterrupt:
+    print(sum(t.name == "eigenridge-lapack" for t in threading.enumerate()), flush=True)
+    print(Ridge().fit([[0], [2]], [0, 3]).coef_, flush=True)
+    {then}
+"""
 
 
 @pytest.mark.parametrize("fit", LONG_FITS)
-def test_ctrl_c_ends_a_fit_while_it_has_far_to_go(fit):
-    code = f"""
-from eigenridge.selection import routes
-routes.LARGEST_SPARSE_ORDER = 10**5
-powers = rng.random((20_000, 1)) ** np.arange(1, 60)
-wave = np.sin(9 * powers[:, 0])
-square = sparse.random_array((6000, 6000), density=0.001, format="csr", rng=rng)
-signal.signal(signal.SIGALRM, signal.default_int_handler)
-signal.setitimer(signal.ITIMER_REAL, 2)
-due = time.process_time() + 2 * os.cpu_count()
-try:
-    {LONG_FITS[fit]}
-except KeyboardInterrupt:
-    print(time.process_time() < due + 2 * os.cpu_count(), Ridge().fit([[0], [2]], [0, 3]).coef_)
-"""
-    assert python(code).split() == ["True", "[1.]"]
+def test_ctrl_c_ends_a_fit_and_its_script_with_lapack_still_at_work(fit):
+    with pytest.raises(subprocess.CalledProcessError) as ended:
+        python(
+            INTERRUPTED.format(
+                order=3000,
+                patience=50 if "sag" in fit or "lsqr" in fit else 6000,
+                fit=LONG_FITS[fit],
+                then="raise",
+            )
+        )
+    assert ended.value.returncode == -signal.SIGINT
+    assert ended.value.output.split() == [str(int(fit in ("eigenvalues", "svd"))), "[1.]"]
+
+
+@pytest.mark.parametrize("then", ["pass", "os.fork() or os._exit(0)"])
+def test_a_program_that_goes_on_after_ctrl_c_can_exit_and_fork(then):
+    code = INTERRUPTED.format(order=2000, patience=6000, fit=LONG_FITS["eigenvalues"], then=then)
+    assert python(code).split() == ["1", "[1.]"]
 
 
 def test_jobs_that_cannot_fit_are_refused_under_a_cap():

@@ -20,9 +20,9 @@ if TYPE_CHECKING:
     from .estimators.ridge_cv import RidgeCV as RidgeCV
     from .estimators.truncated_svd import TruncatedSVD as TruncatedSVD
     from .ridge.regression import ridge_regression as ridge_regression
-    from .selection.inference import RidgeSummary as RidgeSummary
     from .selection.path import RidgePath as RidgePath
     from .selection.path import ridge_path as ridge_path
+    from .selection.report import RidgeSummary as RidgeSummary
     from .svd.deflation import SVDNoConvergence as SVDNoConvergence
     from .svd.diagnostics import PCASummary as PCASummary
     from .svd.functions import randomized_svd as randomized_svd
@@ -44,7 +44,7 @@ _HOMES = {
     "RidgeClassifier": "estimators.ridge",
     "RidgeClassifierCV": "estimators.ridge_cv",
     "RidgePath": "selection.path",
-    "RidgeSummary": "selection.inference",
+    "RidgeSummary": "selection.report",
     "SVDNoConvergence": "svd.deflation",
     "TruncatedSVD": "estimators.truncated_svd",
     "__version__": "config",

@@ -13,7 +13,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy.optimize import isotonic_regression
 
-from .design.inputs import as_count
+from .design.parameters import as_count
 from .estimators.base import Estimator
 from .estimators.components import ComponentModel
 from .estimators.projection import Projection

@@ -5,11 +5,11 @@ Built once per SIMD level and per precision of the panels.
 
 cimport numpy as cnp
 from libc.stdlib cimport llabs as abs
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from arrays cimport Table, check_range, doubles_of, round_up, table_of, vector_of
 from simd cimport (
-    DOUBLES, TILE_ROWS, VECTOR_BYTES, ZERO, prefetch, set_lane, vdouble, vsingle, widen
+    DOUBLES, TILE_ROWS, VECTOR_BYTES, ZERO, prefetch, set_lane, to_single, vdouble, vsingle, widen
 )
 
 cnp.import_array()
@@ -108,19 +108,37 @@ def add_products(
 cdef bint store_rows(
     Table image, Py_ssize_t height, Py_ssize_t width, const double* offset, char* out, bint single
 ) noexcept nogil:
-    """Copy rows out, with the offset added; tell whether they are finite."""
-    cdef Py_ssize_t i, j
-    cdef double value
-    cdef cnp.int64_t bad = 0
-    for i in range(height):
+    """Copy rows out, with the offset added; tell whether they are finite.
+
+    A row's last vector may run into the next row, which is written later, but not past the end.
+    `offset` is padded like the rows of `image`.
+    """
+    cdef Py_ssize_t i, j, padded = round_up(width, DOUBLES)
+    cdef Py_ssize_t whole = max(0, height - (padded - 1) // width) if width > 1 else 0
+    cdef vdouble lanes, checks = ZERO
+    cdef double value, check = 0
+    for i in range(whole):
+        for j from 0 <= j < width by DOUBLES:
+            lanes = (<vdouble*>(image.data + i * image.row_step + j))[0]
+            lanes += (<vdouble*>(offset + j))[0]
+            checks += lanes - lanes
+            if single:
+                (<vsingle*>(<float*>out + i * width + j))[0] = to_single(lanes)
+            else:
+                (<vdouble*>(<double*>out + i * width + j))[0] = lanes
+    for i in range(whole, height):
         for j in range(width):
-            value = image.data[i * image.row_step + j] + (offset[j] if offset else 0)
-            bad |= value - value != 0
+            value = image.data[i * image.row_step + j] + offset[j]
+            if value - value != 0:
+                check = 1
             if single:
                 (<float*>out)[i * width + j] = <float>value
             else:
                 (<double*>out)[i * width + j] = value
-    return not bad
+    lanes = checks
+    for j in range(DOUBLES):
+        check += (<double*>&lanes)[j]
+    return check == 0
 
 
 cdef bint usable_in_place(const Operand* A) noexcept nogil:
@@ -162,7 +180,7 @@ def apply(
     cdef bint forward = vectors is not None
     if forward and V.rows != p or p == 0 or k == 0:
         raise ValueError(f"cannot multiply {A.rows} x {p} by {V.rows} x {k}")
-    cdef const double* offsets = doubles_of(offset, k)
+    cdef const double* given_offsets = doubles_of(offset, k)
     cdef const double* Y = doubles_of(targets, A.rows * k)
     cdef Table back_out = table_of(back, k, p)
     cdef bint single = image is not None and cnp.PyArray_TYPE(image) == cnp.NPY_FLOAT
@@ -187,6 +205,9 @@ def apply(
     memset(packed + depth * row_step, 0, spare)
     cdef Panel u = new_strips(keep, depth, k), v = packed_vectors(keep, V) if forward else u
     cdef Table product = Table(<double*>scratch(keep, depth * padded_k * 8, False), padded_k)
+    cdef double* offsets = <double*>scratch(keep, padded_k * 8, True)
+    if given_offsets:
+        memcpy(offsets, given_offsets, k * 8)
     U = V
     U.data, U.kind, U.item_size = <char*>product.data, cnp.NPY_DOUBLE, 8
     U.rows, U.row_step, U.column_step = depth, padded_k, 1
@@ -242,6 +263,66 @@ def apply(
                 multiply(u, k, Panel(rows, STRIP, 1, step), p, height, back_out, False, &ahead)
             start += height
     return finite
+
+
+ctypedef fused plain:
+    double
+    float
+    cnp.int64_t
+
+
+cdef inline void add_columns(
+    const plain* X, Py_ssize_t down, Py_ssize_t across, Py_ssize_t height, Py_ssize_t p,
+    const double* w, double* sums,
+) noexcept nogil:
+    cdef Py_ssize_t i, j
+    cdef const plain* x
+    cdef double a, b, c, d
+    for j in range(0, p - 3, 4):
+        x, a, b, c, d = X + j * across, w[j], w[j + 1], w[j + 2], w[j + 3]
+        for i in range(height):
+            sums[i] += (a * x[i * down] + b * x[i * down + across]) + (
+                c * x[i * down + 2 * across] + d * x[i * down + 3 * across]
+            )
+    for j in range(p - p % 4, p):
+        x, a = X + j * across, w[j]
+        for i in range(height):
+            sums[i] += a * x[i * down]
+
+
+cdef void sweep(
+    const plain* X, const Operand* A, Py_ssize_t top, Py_ssize_t height, const double* w,
+    double* sums,
+) noexcept nogil:
+    if A.row_step == 1:
+        add_columns(X + top, 1, A.column_step, height, A.columns, w, sums)
+    else:
+        add_columns(X + top * A.row_step, A.row_step, A.column_step, height, A.columns, w, sums)
+
+
+def times_vector(matrix, vector not None, Py_ssize_t start, Py_ssize_t stop, image not None):
+    """Add rows start:stop of matrix @ vector to `image`, a few columns at a time, unpacked.
+
+    For float64, float32 and int64 matrices whose columns are contiguous, or whose rows are short.
+    """
+    cdef Operand A
+    read_operand(&A, <cnp.ndarray?>matrix)
+    check_range(start, stop, A.rows)
+    if A.kind not in (cnp.NPY_DOUBLE, cnp.NPY_FLOAT, cnp.NPY_INT64):
+        raise ValueError(f"cannot sweep a {matrix.dtype} array")
+    cdef const double* w = doubles_of(vector, A.columns)
+    cdef double* sums = doubles_of(image, A.rows)
+    cdef Py_ssize_t height, depth = 2048 if A.row_step == 1 else 256
+    with nogil:
+        while start < stop:
+            height = min(depth, stop - start)
+            if A.kind == cnp.NPY_DOUBLE:
+                sweep(<double*>A.data, &A, start, height, w, sums + start)
+            elif A.kind == cnp.NPY_FLOAT:
+                sweep(<float*>A.data, &A, start, height, w, sums + start)
+            else:
+                sweep(<cnp.int64_t*>A.data, &A, start, height, w, sums + start)
+            start += height
 
 
 def write_rows(left, out not None):

@@ -38,7 +38,7 @@ vectorised = {
   # Error-free transformations need every operation rounded as written.
   'compensated': ['compensated', '-ffp-contract=off'],
 }
-plain = ['cpu', 'factor', 'vectors']
+plain = ['cpu', 'factor', 'jacobi', 'vectors']
 
 modules = {}
 foreach name : plain

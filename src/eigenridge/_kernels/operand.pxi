@@ -1,5 +1,23 @@
 # An implicitly centred and scaled matrix, and its packing into cache-sized panels.
 
+cdef struct Half:
+    cnp.uint16_t bits
+
+
+cdef union Bits:
+    cnp.uint32_t bits
+    float value
+
+
+cdef inline double from_half(Half half) noexcept nogil:
+    cdef cnp.uint32_t size = half.bits & 0x7fff
+    cdef Bits moved
+    # The exponent is rebiased from 15 to 127, or from all ones to all ones.
+    moved.bits = (size << 13) + ((224 if size >= 0x7c00 else 112) << 23)
+    cdef double value = moved.value if size >= 0x400 else size * (1.0 / 16777216)
+    return -value if half.bits >> 15 else value
+
+
 ctypedef fused stored:
     double
     float
@@ -9,6 +27,9 @@ ctypedef fused stored:
     cnp.uint16_t
     cnp.int8_t
     cnp.uint8_t
+    cnp.uint32_t
+    cnp.uint64_t
+    Half
 
 
 cdef struct Factors:  # one number per row or column; a step of 0 repeats a default
@@ -60,6 +81,7 @@ cdef int read_operand(Operand* A, object source) except -1:
     for kind in (
         cnp.NPY_DOUBLE, cnp.NPY_FLOAT, cnp.NPY_INT64, cnp.NPY_INT32,
         cnp.NPY_INT16, cnp.NPY_UINT16, cnp.NPY_INT8, cnp.NPY_UINT8,
+        cnp.NPY_UINT32, cnp.NPY_UINT64, cnp.NPY_FLOAT16,
     ):
         if cnp.PyArray_EquivTypenums(cnp.PyArray_TYPE(X), kind):
             A.kind = kind
@@ -138,7 +160,10 @@ cdef inline void pack_vectors(
             else:
                 z = ZERO
                 for lane in range(DOUBLES):
-                    set_lane(z, lane, source[offsets[lane] + v * DOUBLES])
+                    if stored is Half:
+                        set_lane(z, lane, from_half(source[offsets[lane] + v * DOUBLES]))
+                    else:
+                        set_lane(z, lane, source[offsets[lane] + v * DOUBLES])
             if mode & TRANSPOSED:
                 z = z - shifts.data[i * shifts.step] - lows.data[i * lows.step]
                 z = z * scale[v] * weight
@@ -222,6 +247,12 @@ cdef void pack(const Operand* A, Window window, Panel panel, Table sums) noexcep
         pack_stored(<cnp.uint16_t*>A.data, A, window, panel, sums)
     elif A.kind == cnp.NPY_INT8:
         pack_stored(<cnp.int8_t*>A.data, A, window, panel, sums)
+    elif A.kind == cnp.NPY_UINT32:
+        pack_stored(<cnp.uint32_t*>A.data, A, window, panel, sums)
+    elif A.kind == cnp.NPY_UINT64:
+        pack_stored(<cnp.uint64_t*>A.data, A, window, panel, sums)
+    elif A.kind == cnp.NPY_FLOAT16:
+        pack_stored(<Half*>A.data, A, window, panel, sums)
     else:
         pack_stored(<cnp.uint8_t*>A.data, A, window, panel, sums)
 

@@ -19,6 +19,7 @@ cdef extern from *:
     typedef VECTOR(double, DOUBLES) vdouble;
     typedef VECTOR(float, DOUBLES) vsingle;
     #define widen(v) __builtin_convertvector(v, vdouble)
+    #define to_single(v) __builtin_convertvector(v, vsingle)
     #define set_lane(v, lane, x) ((v)[lane] = (x))
     #define prefetch(address) __builtin_prefetch(address, 0, 2)
     #undef CYTHON_INLINE
@@ -34,5 +35,6 @@ cdef extern from *:
     const vdouble ZERO "((vdouble){0})"
 
     vdouble widen(vsingle) noexcept nogil
+    vsingle to_single(vdouble) noexcept nogil
     void set_lane(vdouble, int, double) noexcept nogil
     void prefetch(const void*) noexcept nogil

@@ -28,17 +28,21 @@ cdef inline double sum_squares(
     for j in range(size - size % 8, size):
         value = x[j * step] / unit
         total += value * value
-    for lane in range(4):
+    for lane in range(4 if size >= 8 else 0):
         total += sums[lane] + sums[lane + 4]
     return total
 
 
 cdef inline double largest_size(const floating* x, Py_ssize_t size, Py_ssize_t step) noexcept nogil:
-    cdef double largest = 0
+    cdef double[4] largest = [0, 0, 0, 0]
     cdef Py_ssize_t j
-    for j in range(size):
-        largest = max(largest, fabs(x[j * step]))
-    return largest
+    cdef int lane
+    for j in range(0, size - 3, 4):
+        for lane in range(4):
+            largest[lane] = max(largest[lane], fabs(x[(j + lane) * step]))
+    for j in range(size - size % 4, size):
+        largest[0] = max(largest[0], fabs(x[j * step]))
+    return max(largest[0], largest[1], largest[2], largest[3])
 
 
 cdef inline double norm_from(
@@ -68,7 +72,11 @@ def dense_row_norms(const floating[:, :] X, bint squared, floating[::1] out):
             else:
                 for i in range(height):
                     sums[i] = 0
-                for j in range(p):
+                for j in range(0, p - 3 if down == 1 else 0, 4):
+                    column = &X[top, j]
+                    for i in range(height):
+                        sums[i] += sum_squares(column + i, 4, step, 1)
+                for j in range(p - p % 4 if down == 1 else 0, p):
                     column = &X[top, j]
                     for i in range(height):
                         sums[i] += <double>column[i * down] * column[i * down]

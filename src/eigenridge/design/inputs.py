@@ -3,8 +3,6 @@
 Finiteness of X is not checked here: the first pass over it notices, and calls `largest_entry`.
 """
 
-from collections.abc import Collection
-from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,7 +15,9 @@ from ..linalg import Array
 Matrix: TypeAlias = Any
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
-READ_IN_PLACE = frozenset(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "u2", "i1", "u1")))
+READ_IN_PLACE = frozenset(
+    map(np.dtype, ("f8", "f4", "f2", "i8", "u8", "i4", "u4", "i2", "u2", "i1", "u1"))
+)
 
 
 class Weightless(ValueError):
@@ -187,54 +187,3 @@ def as_weights(sample_weight: Any, n_rows: int, allow_zero: bool = False) -> Arr
     if weights.min() < 0:
         raise ValueError("sample_weight has negative values; weights must be zero or more.")
     return np.ascontiguousarray(weights, FLOAT64)
-
-
-def as_alphas(alpha: Any, n_targets: int) -> Array:
-    """One penalty per target."""
-    if isinstance(alpha, float) and 0 <= alpha < np.inf:
-        return np.full(n_targets, alpha)
-    alphas = as_numbers(alpha, "alpha").astype(np.float64).ravel()
-    if not ((alphas >= 0) & (alphas < np.inf)).all():
-        raise ValueError(f"alpha is {alpha!r}; penalties must be finite and zero or more.")
-    if len(alphas) not in (1, n_targets):
-        raise ValueError(
-            f"alpha has {len(alphas)} values for {n_targets} targets; pass one, or one per target."
-        )
-    return np.resize(alphas, n_targets)
-
-
-def check_option(value: Any, name: str, options: Collection[Any]) -> None:
-    if not (value is None or isinstance(value, str)) or value not in options:
-        raise ValueError(f"{name} is {value!r}; use one of {', '.join(map(repr, options))}.")
-
-
-def check_flag(value: Any, name: str) -> None:
-    if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} is {value!r}; use True or False.")
-
-
-def check_number(value: Any, name: str, least: float = 0, *, integer: bool = False) -> None:
-    kinds = (int, Integral) if integer else (float, Real)
-    if not (isinstance(value, kinds) and least <= float(value) < np.inf):
-        kind = "an integer" if integer else "a finite number"
-        raise ValueError(f"{name} is {value!r}; use {kind} that is at least {least}.")
-
-
-def as_count(value: Any, name: str, least: int, most: float = np.inf) -> int:
-    """A whole number in a range; 3.0 counts as 3."""
-    if not (isinstance(value, Real) and least <= float(value) <= most and float(value) % 1 == 0):
-        bound = f"at least {least}" if most == np.inf else f"from {least} to {most}"
-        raise ValueError(f"{name} is {value!r}; use an integer {bound}.")
-    return int(float(value))
-
-
-def as_generator(random_state: Any, name: str = "random_state") -> np.random.Generator:
-    """A generator from a seed or either kind of NumPy generator. None is a fixed seed."""
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31)
-    try:
-        return np.random.default_rng(0 if random_state is None else random_state)
-    except (TypeError, ValueError) as error:
-        raise ValueError(
-            f"{name} is {random_state!r}; use None, a non-negative integer or a NumPy generator."
-        ) from error

@@ -9,6 +9,7 @@ from .._kernels import threads
 from ..linalg import Array
 
 BLOCK = 1008  # columns per task: whole tiles at every SIMD level, and a few MB of sums
+SWEPT = frozenset(map(np.dtype, ("f8", "f4", "i8")))
 FUSED_PANEL = 32768  # the longest row that still fits a cache several times over
 
 
@@ -139,13 +140,39 @@ def multiply(
     A: Operand, vectors: Array, out: Array, offset: Array | None = None, single: bool = False
 ) -> bool:
     """Write A @ vectors + offset to `out`, and tell whether it is finite."""
-    (n, p), k = A.shape, vectors.shape[1]
-    if _better_transposed(A, k):
+    n, k = A.shape[0], vectors.shape[1]
+    if k == 1 and n > 32 and _sweeps(A):
+        image = out if out.dtype == np.float64 else np.empty((n, 1))
+        image[:] = 0 if offset is None else offset
+        _add_times_vector(A.values, np.ascontiguousarray(vectors, np.float64), image)
+    elif _better_transposed(A, k):
         image = multiply_back(A.T, vectors, single)
-        out[:] = image if offset is None else image + offset
-        return bool(np.isfinite(image).all())
+        image = image if offset is None else image + offset
+    else:
+        return _multiply_packed(A, vectors, out, offset, single)
+    if image is not out:
+        out[:] = image
+    return bool(np.isfinite(image).all())
+
+
+def _sweeps(A: Operand) -> bool:
+    """Whether A is a bare matrix that is quicker to multiply by a vector without packing."""
+    X = A.values
+    bare = not A.transposed and all(part is None for part in A[1:5])
+    return bare and X.dtype in SWEPT and (X.shape[1] <= 8 or X.strides[0] == X.itemsize)
+
+
+def _add_times_vector(X: Array, vector: Array, image: Array) -> None:
+    tasks = threads.split(len(X), X.size)
+    threads.run(lambda rows: _kernels.dense64.times_vector(X, vector, *rows, image), tasks)
+
+
+def _multiply_packed(
+    A: Operand, vectors: Array, out: Array, offset: Array | None, single: bool
+) -> bool:
+    (n, p), k = A.shape, vectors.shape[1]
     apply = _dense_kernels(single).apply
-    tasks = threads.split(n, cycles(n * p, k, single) + n * k, overhead=2 * p * k)
+    tasks = threads.split(n, cycles(n * p, k, single) + n * k, overhead=p * k / 2)
     if len(tasks) == 1:
         return apply(A, vectors, 0, n, offset, out, None, None)
     finite: list[bool] = []

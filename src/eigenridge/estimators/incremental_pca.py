@@ -7,7 +7,7 @@ import numpy as np
 from .. import progress
 from ..design import Samples, Summary
 from ..design.chunks import is_chunked
-from ..design.inputs import as_count, check_number
+from ..design.parameters import as_count, check_number
 from ..design.sources import samples_of
 from ..design.stream import Stream
 from ..linalg import fits_in_memory

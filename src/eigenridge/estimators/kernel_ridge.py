@@ -15,16 +15,13 @@ from ..design.inputs import (
     FLOAT32,
     FLOAT64,
     Matrix,
-    as_alphas,
     as_columns,
     as_rows,
     as_targets,
     as_weights,
-    check_flag,
-    check_number,
-    check_option,
     largest_entry,
 )
+from ..design.parameters import as_alphas, check_flag, check_number, check_option
 from ..kernel.blocks import KernelMatrix
 from ..kernel.linear import fit_linear_kernel
 from ..kernel.rbf import GaussianKernel

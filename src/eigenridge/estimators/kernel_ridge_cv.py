@@ -7,15 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils import _safe_indexing
 
 from ..design import Samples
-from ..design.inputs import (
-    FLOAT64,
-    as_alphas,
-    as_columns,
-    as_targets,
-    as_weights,
-    check_flag,
-    largest_entry,
-)
+from ..design.inputs import FLOAT64, as_columns, as_targets, as_weights, largest_entry
+from ..design.parameters import as_alphas, check_flag
 from ..linalg import Array
 from ..ridge.penalty import Penalty
 from ..selection.filters import Filters, as_grid

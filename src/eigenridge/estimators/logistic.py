@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from ..design.inputs import check_flag, check_number, check_option
+from ..design.parameters import check_flag, check_number, check_option
 from ..iterative.monitor import Monitor
 from ..linalg import Array
 from ..logistic.losses import log_softmax, sigmoid, softmax

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 from .. import progress
 from ..design import Summary
 from ..design.chunks import aligned
-from ..design.inputs import Matrix, check_flag, check_option
+from ..design.inputs import Matrix
+from ..design.parameters import check_flag, check_option
 from ..design.sources import read_rows
 from ..linalg import Array
 from ..svd.dispatch import SOLVERS, Options

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import LeaveOneOut
 
 from ..design import Samples
-from ..design.inputs import FLOAT32, as_count, check_flag
+from ..design.inputs import FLOAT32
+from ..design.parameters import as_count, check_flag
 from ..design.sources import read_samples
 from ..linalg import Array
 from ..ridge.penalty import Penalty

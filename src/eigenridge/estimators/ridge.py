@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from .. import progress
 from ..design import Samples, Summary
 from ..design.chunks import aligned, map_rows
-from ..design.inputs import FLOAT32, as_alphas, check_flag
+from ..design.inputs import FLOAT32
+from ..design.parameters import as_alphas, check_flag
 from ..design.sources import read_samples, samples_of
 from ..design.summary import require_room
 from ..linalg import Array
@@ -17,7 +18,8 @@ from ..ridge.dispatch import Options
 from ..ridge.model import fit_ridge
 from ..ridge.penalty import Penalty
 from ..ridge.problem import Solution
-from ..selection.inference import Covariance, Inference, RidgeSummary, infer, ridge_summary
+from ..selection.inference import Covariance, Inference, infer
+from ..selection.report import RidgeSummary, ridge_summary
 from .classes import stream_classes
 from .kinds import Regressor
 from .linear import LinearModel

@@ -7,14 +7,8 @@ from numpy.typing import ArrayLike
 
 from .. import progress
 from ..design.chunks import aligned
-from ..design.inputs import (
-    FLOAT32,
-    Matrix,
-    as_targets,
-    as_weights,
-    check_flag,
-    check_option,
-)
+from ..design.inputs import FLOAT32, Matrix, as_targets, as_weights
+from ..design.parameters import check_flag, check_option
 from ..design.sources import samples_of
 from ..linalg import Array
 from ..ridge.penalty import Penalty

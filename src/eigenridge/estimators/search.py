@@ -13,7 +13,7 @@ from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 
 from ..design.chunks import as_array, is_chunked
-from ..design.inputs import check_flag, check_option
+from ..design.parameters import check_flag, check_option
 from ..iterative.monitor import warn_user
 from ..linalg import Array
 from ..selection.filters import Filters

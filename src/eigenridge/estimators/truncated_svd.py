@@ -3,7 +3,8 @@
 from typing import Any, Self
 
 from .. import progress
-from ..design.inputs import Matrix, as_count, check_option, result_dtype
+from ..design.inputs import Matrix, result_dtype
+from ..design.parameters import as_count, check_option
 from ..design.sources import samples_of
 from ..linalg import Array
 from ..svd.dispatch import SOLVERS, Options

@@ -1,13 +1,10 @@
 """Preconditioned conjugate gradients on several right sides that share each product."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from ..linalg import Array, column_dots
-
-Apply = Callable[[Array], Array]
+from ..linalg import Apply, Array, column_dots
 
 
 def ratio(numerator: Array, denominator: Array) -> Array:

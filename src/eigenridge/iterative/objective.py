@@ -8,8 +8,8 @@ from typing import ClassVar
 import numpy as np
 
 from ..design import Design
-from ..linalg import EPS, Array, column_dots, column_norms
-from .cg import Apply, ConjugateGradients
+from ..linalg import EPS, Apply, Array, column_dots, column_norms
+from .cg import ConjugateGradients
 
 
 @dataclass(frozen=True, eq=False)

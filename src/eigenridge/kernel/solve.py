@@ -8,10 +8,19 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg.blas import dsyr2
 
-from .._kernels.factor import cholesky, factor_below, solve_below
+from .._kernels.factor import cholesky, complete_gram, factor_below, solve_below
 from ..design import DenseDesign
 from ..iterative.monitor import warn_user
-from ..linalg import EPS, Array, blas_for, column_norms, product, require_memory, symmetric_product
+from ..linalg import (
+    EPS,
+    Array,
+    blas_for,
+    column_norms,
+    largest_eigenpairs,
+    product,
+    require_memory,
+    symmetric_product,
+)
 from ..ridge.factors import Triangular
 from .blocks import KernelMatrix
 
@@ -47,7 +56,7 @@ def fit_kernel_ridge(
         if (solved := _by_cholesky(build(), alpha, right_sides[:, chosen])) is not None:
             dual[:, chosen], left[chosen] = solved, False
     if left.any():
-        require_memory(n * n, f"The eigenvectors of the kernel matrix of {n} rows", remedy)
+        require_memory(4 * n * n, f"The eigenvectors of the kernel matrix of {n} rows", remedy)
         dual[:, left] = _by_eigenvectors(build(), alphas[left], right_sides[:, left], pull)
     if fit_intercept:
         dual -= unit * np.sum(unit * dual, axis=0)
@@ -105,8 +114,8 @@ def _by_eigenvectors(matrix: Array, alphas: Array, y: Array, pull: Array) -> Arr
 
     Centring took `pull` out of the matrix, but not the rounding errors of its size.
     """
-    with blas_for(4 * len(matrix) ** 3):
-        values, vectors = linalg.eigh(matrix.T, overwrite_a=True, check_finite=False)
+    complete_gram(matrix, None, None, None)
+    values, vectors = largest_eigenpairs(matrix, len(matrix))
     shifted = values[:, None] + alphas
     noise = eigenvalue_noise(len(values), np.abs(values).max() + column_norms(pull)[0])
     if ((alphas > 0) & (alphas < noise)).any() and (np.abs(shifted) <= noise).any():

@@ -1,9 +1,11 @@
 """Float64 BLAS and LAPACK on matrices that are small beside the data.
 
-Everything goes through SciPy's BLAS: NumPy loads a second one, and their thread pools fight.
+Calls go through SciPy's BLAS: NumPy loads a second one, and their thread pools fight. Only those
+long enough not to notice go through NumPy, which releases the GIL and so lets Ctrl-C through.
 """
 
 from .blas import (
+    Apply,
     Array,
     blas_for,
     column_dots,
@@ -18,13 +20,16 @@ from .decompositions import (
     graded_svd,
     largest_eigenpairs,
     orthonormalise,
+    thin_svd,
     triangular_condition,
 )
 from .memory import fits_in_memory, require_memory
+from .patience import interruptibly
 from .rank import FullRank, remove_null_space
 
 __all__ = [
     "EPS",
+    "Apply",
     "Array",
     "FullRank",
     "blas_for",
@@ -33,6 +38,7 @@ __all__ = [
     "complete_basis",
     "fits_in_memory",
     "graded_svd",
+    "interruptibly",
     "largest_eigenpairs",
     "orthonormalise",
     "product",
@@ -40,5 +46,6 @@ __all__ = [
     "require_memory",
     "solve_upper",
     "symmetric_product",
+    "thin_svd",
     "triangular_condition",
 ]

@@ -1,5 +1,6 @@
 """Products, and the choice of when BLAS may use its own threads."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias
 
@@ -8,8 +9,10 @@ from numpy.typing import NDArray
 from scipy.linalg.blas import dgemm, dsymm, dsymv, dtrsm
 
 from .._kernels.threads import serial_blas
+from .patience import LONG, interruptibly
 
 Array: TypeAlias = NDArray[Any]
+Apply: TypeAlias = Callable[[Array], Array]  # multiplication by a matrix
 
 
 def blas_for(flops: float, *, eager: bool = False) -> AbstractContextManager[None]:
@@ -26,8 +29,10 @@ def product(A: Array, B: Array) -> Array:
     """A @ B for matrices in either order."""
     if A.size == 0 or B.size == 0:
         return np.zeros((A.shape[0], B.shape[1]))
+    if (flops := 2 * A.size * B.shape[1]) >= LONG:
+        return interruptibly(flops, lambda: np.matmul(B.T, A.T, dtype=np.float64).T)
     flip_a, flip_b = not A.flags.f_contiguous, not B.flags.f_contiguous
-    with blas_for(2 * A.size * B.shape[1]):
+    with blas_for(flops):
         return dgemm(1, A.T if flip_a else A, B.T if flip_b else B, trans_a=flip_a, trans_b=flip_b)
 
 

@@ -5,7 +5,9 @@ from scipy import linalg
 from scipy.linalg import blas, lapack
 
 from .. import _kernels
+from .._kernels.jacobi import jacobi_svd
 from .blas import Array, blas_for, column_norms, product
+from .patience import LONG, interruptibly
 
 EPS = float(np.finfo(np.float64).eps)
 
@@ -22,6 +24,9 @@ def largest_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
     ):
         largest = np.argsort(-small[0], kind="stable")[:count]
         return small[0][largest], small[1][largest].T
+    if 2 * order**3 >= LONG:
+        values, vectors = interruptibly(2 * order**3, lambda: np.linalg.eigh(matrix.T))
+        return values[::-1][:count], vectors[:, ::-1][:, :count]
     partial, whole = lapack.get_lapack_funcs(("syevr", "syevd"), (matrix,))
     with blas_for(2 * order**3):
         found = 0
@@ -38,6 +43,13 @@ def largest_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
     return values[:found][::-1][:count], vectors[:, :found][:, ::-1][:, :count]
 
 
+def thin_svd(matrix: Array) -> tuple[Array, Array, Array]:
+    """U, s and Vᵀ."""
+    if (flops := 6 * matrix.size * min(matrix.shape)) >= LONG:
+        return interruptibly(flops, lambda: np.linalg.svd(matrix, full_matrices=False))
+    return linalg.svd(matrix, full_matrices=False, check_finite=False)
+
+
 def graded_svd(matrix: Array) -> tuple[Array, Array, Array]:
     """U, s and V of a matrix with at least as many rows as columns.
 
@@ -45,15 +57,15 @@ def graded_svd(matrix: Array) -> tuple[Array, Array, Array]:
     that are rounding errors of the decomposition itself come back as zero.
     """
     with blas_for(10 * matrix.size * matrix.shape[1]):
-        left, values, right = linalg.svd(matrix, full_matrices=False, check_finite=False)
+        left, values, right = thin_svd(matrix)
         norms = column_norms(matrix)
         norms = norms[norms > 0]
         lost = len(norms) and values[len(norms) - 1] < 1e-6 * values[0]
-        if lost and norms.min() < 1e-3 * norms.max():
-            # One-sided Jacobi is several times slower, but blind to column scaling.
-            jacobi, jacobi_left, jacobi_right, work, _, info = lapack.dgejsv(matrix, joba=0)
-            if not info:
-                return jacobi_left, jacobi * (work[0] / work[1]), jacobi_right
+        graded = lost and norms.min() < 1e-3 * norms.max()
+        # One-sided Jacobi is several times slower, but blind to column scaling.
+        flops = 100 * matrix.size * len(values)
+        if graded and (found := interruptibly(flops, lambda: jacobi_svd(matrix))):
+            return found
     values[values <= 8 * EPS * values[:1]] = 0
     return left, values, right.T
 
@@ -72,7 +84,10 @@ def orthonormalise(vectors: Array) -> tuple[Array, Array]:
         upper, info = lapack.dpotrf(product(vectors.T, vectors))
         if not info and triangular_condition(upper) < 8:
             return blas.dtrsm(1, upper, vectors, side=1), upper
-        basis, upper = linalg.qr(vectors, mode="economic", check_finite=False)
+        basis, upper = interruptibly(
+            4 * vectors.size * vectors.shape[1],
+            lambda: linalg.qr(vectors, mode="economic", check_finite=False),
+        )
     signs = np.where(upper.diagonal() < 0, -1.0, 1.0)
     return basis * signs, upper * signs[:, None]
 

@@ -1,12 +1,14 @@
 """Separating a matrix from its null space, whatever the units of its columns."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import linalg
 
 from .blas import Array, blas_for, column_norms, product, solve_upper
 from .decompositions import orthonormalise, triangular_condition
+from .patience import interruptibly
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,8 +35,11 @@ def remove_null_space(matrix: Array, right_sides: Array, noise: Array) -> FullRa
     preference = 1 + np.argsort(np.argsort(norms, kind="stable")) / p
     scale = np.divide(preference, noise, out=np.zeros(p), where=norms > noise)
     with blas_for(4 * matrix.size * height, eager=True):
-        rotated, upper, order = linalg.qr_multiply(
-            matrix * scale, right_sides.T, pivoting=True, overwrite_a=True
+        rotated, upper, order = interruptibly(
+            10 * matrix.size * height,  # Pivoting runs at the speed of memory.
+            lambda: linalg.qr_multiply(
+                matrix * scale, right_sides.T, pivoting=True, overwrite_a=True
+            ),
         )
         rank = int(np.argmin(np.append(np.abs(upper.diagonal()) > 2, False)))
         if rank == 0:
@@ -54,7 +59,9 @@ def remove_null_space(matrix: Array, right_sides: Array, noise: Array) -> FullRa
         basis = np.empty((p, rank))
         basis[order[np.concatenate([kept, repeats])]] = span
         core = product(upper[:rank, kept] * units[kept], mixing.T)
-        rotated, upper = linalg.qr_multiply(core, rotated[:, :rank])
+        rotated, upper = interruptibly(
+            2 * rank**3, partial(linalg.qr_multiply, core, rotated[:, :rank])
+        )
     return FullRank(upper, rotated.T, basis)
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._kernels.factor import cholesky
 from ..design import Design
-from ..iterative.cg import Apply, times
-from ..linalg import Array, blas_for
+from ..iterative.cg import times
+from ..linalg import Apply, Array, blas_for
 from ..ridge.factors import Triangular
 from .losses import LogLoss
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..iterative.cg import Apply, times
+from ..iterative.cg import times
 from ..iterative.objective import Objective
-from ..linalg import Array
+from ..linalg import Apply, Array
 
 
 def sigmoid(scores: Array) -> Array:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..design import Design, make_design
-from ..design.inputs import Matrix, as_generator
+from ..design.inputs import Matrix
+from ..design.parameters import as_generator
 from ..iterative.monitor import Monitor
 from ..iterative.sag import minimise_by_sag
 from ..linalg import Array

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..iterative.cg import Apply, ConjugateGradients
+from ..iterative.cg import ConjugateGradients
 from ..iterative.monitor import Monitor
-from ..linalg import Array
+from ..linalg import Apply, Array
 from . import preconditioners
 from .bounds import DualBound, PrimalBound, is_unpenalised, prefers_dual
 from .problem import Problem

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..design import DenseDesign
 from ..design.chunks import is_chunked
-from ..design.inputs import as_generator, check_flag, check_number, check_option
+from ..design.parameters import as_generator, check_flag, check_number, check_option
 from ..iterative.monitor import Monitor
 from ..linalg import Array, column_norms, fits_in_memory
 from .bounds import is_unpenalised

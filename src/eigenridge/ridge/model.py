@@ -7,7 +7,7 @@ import numpy as np
 
 from ..design import Design, OutOfRange, Samples, Summary
 from ..design.chunks import is_chunked
-from ..design.inputs import as_alphas
+from ..design.parameters import as_alphas
 from ..linalg import Array
 from .dispatch import Options, solve
 from .penalty import Penalty
@@ -37,6 +37,18 @@ def normalised(
     limit = largest_alpha**-0.5 if largest_alpha and not penalty.standardize else 1e300
     (design, x_unit), (targets, y_unit) = design.normalised(limit), targets.normalised()
     return design, targets, Units(x_unit, y_unit, 1 if penalty.standardize else x_unit)
+
+
+def measured(
+    design: Design, targets: Design, largest_alpha: float, penalty: Penalty
+) -> tuple[Design, Design, Units]:
+    """The Designs after a pass that checks them, or `normalised` copies if they need that."""
+    try:
+        targets.measure()
+        design.measure()
+    except OutOfRange:
+        return normalised(design, targets, largest_alpha, penalty)
+    return design, targets, Units()
 
 
 def condensed(rows: Samples | Summary, options: Options) -> Samples | Summary:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..design.inputs import as_numbers, check_flag
+from ..design.inputs import as_numbers
+from ..design.parameters import check_flag
 from ..linalg import Array
 
 

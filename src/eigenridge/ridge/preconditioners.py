@@ -9,8 +9,8 @@ from scipy.linalg import lapack
 from .._kernels.factor import cholesky
 from ..design import DenseDesign, Design, SparseDesign, make_design
 from ..design.inputs import as_matrix
-from ..iterative.cg import Apply, times
-from ..linalg import Array, blas_for, product, symmetric_product
+from ..iterative.cg import times
+from ..linalg import Apply, Array, blas_for, product, symmetric_product
 from .cholesky import centring_row
 from .factors import Triangular
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..design import DenseDesign
-from ..iterative.cg import Apply, times
+from ..iterative.cg import times
 from ..iterative.monitor import Monitor
 from ..iterative.objective import Objective
 from ..iterative.sag import minimise_by_sag
-from ..linalg import Array, column_norms
+from ..linalg import Apply, Array, column_norms
 from .bounds import is_unpenalised
 from .cg import solve_cg
 from .problem import Problem

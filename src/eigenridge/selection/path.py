@@ -7,15 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..design import Samples
-from ..design.inputs import (
-    as_columns,
-    as_matrix,
-    as_targets,
-    as_weights,
-    check_flag,
-    check_number,
-    column_names,
-)
+from ..design.inputs import as_columns, as_matrix, as_targets, as_weights, column_names
+from ..design.parameters import check_flag, check_number
 from ..linalg import Array, require_memory
 from ..ridge.penalty import Penalty
 from ..ridge.problem import intercept_for

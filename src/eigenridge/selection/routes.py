@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from ..design import DenseDesign, Design, OutOfRange, Samples
+from ..design import DenseDesign, Design, Samples
 from ..design.chunked import is_too_wide
 from ..design.chunks import is_chunked
 from ..linalg import Array, fits_in_memory
-from ..ridge.model import Units, normalised
+from ..ridge.model import Units, measured
 from ..ridge.penalty import Penalty
 from .dual import LinearDual
 from .iterative import Iterative
@@ -38,13 +38,9 @@ def prepare(
     samples: Samples, centred: bool, penalty: Penalty, alphas: Array | None, most_condition: float
 ) -> Prepared:
     samples = samples.by_rows()
-    (design, targets), units = samples.designs(centred), Units()
-    try:
-        targets.measure()
-        design.measure()
-    except OutOfRange:
-        largest = 0 if alphas is None else alphas.max()
-        design, targets, units = normalised(design, targets, largest, penalty)
+    largest = 0 if alphas is None else alphas.max()
+    design, targets, units = measured(*samples.designs(centred), largest, penalty)
+    if units != Units():
         samples = replace(samples, X=design.X, y=targets.X)
     return Prepared(Setting(samples, centred, penalty, most_condition), design, targets, units)
 

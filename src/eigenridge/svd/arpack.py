@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse.linalg import ArpackError, ArpackNoConvergence, LinearOperator, eigsh
 
 from .._kernels.threads import serial_blas
-from ..linalg import Array, column_dots, column_norms
-from .lanczos import Apply, Eigenpairs
+from ..linalg import Apply, Array, column_dots, column_norms
+from .lanczos import Eigenpairs
 
 SHIFT = 0.1
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from scipy.sparse.linalg import ArpackNoConvergence
 
-from ..linalg import EPS, Array, column_norms, complete_basis, orthonormalise
-from .lanczos import Apply, Eigenpairs, project_out
+from ..linalg import EPS, Apply, Array, column_norms, complete_basis, orthonormalise
+from .lanczos import Eigenpairs, project_out
 
 
 class Eigensolver(Protocol):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..design import Design, Samples, SparseDesign, Summary
 from ..design.chunks import is_chunked
-from ..design.inputs import as_count, as_generator, check_number
+from ..design.parameters import as_count, as_generator, check_number
 from ..linalg import EPS, Array, fits_in_memory, require_memory
 from .arpack import Arpack
 from .deflation import Eigensolver

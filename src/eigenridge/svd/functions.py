@@ -8,8 +8,9 @@ from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from ..design import Design, make_design
-from ..design.inputs import as_count, as_matrix, as_numbers, check_option, largest_entry
+from ..design.inputs import as_matrix, as_numbers, largest_entry
 from ..design.operator import OperatorDesign
+from ..design.parameters import as_count, check_option
 from ..linalg import Array
 from .complex import complex_triplets, real_form, split
 from .deflation import SVDNoConvergence

@@ -9,6 +9,7 @@ from scipy.linalg.blas import dgemm
 
 from .._kernels.factor import cholesky
 from ..design import DenseDesign, Design, passes
+from ..design.affine import centred_product
 from ..design.inputs import FLOAT32
 from ..linalg import (
     EPS,
@@ -23,7 +24,7 @@ from ..linalg import (
 )
 from .deflation import leading_eigenpairs
 from .full import decompose_fully
-from .lanczos import Lanczos, combine
+from .lanczos import Lanczos
 from .result import Decomposition, precision_for
 
 NAME = "covariance_eigh"
@@ -147,7 +148,7 @@ def _from_float32(tall: Design, count: int) -> Decomposition | None:
         return Decomposition(tall, np.sqrt(squares[:count] * unit), vectors[:, :count], NAME)
     for _ in range(2 if squares[count - 1] > 1e-5 * squares[0] else 0):
         rough = vectors
-        error = tall.normal(rough) - combine(gram, rough)
+        error = tall.normal(rough) - centred_product(gram, rough)
         half = error - product(rough, product(rough.T, error)) / 2
         left, right = np.hstack([half, rough]), np.hstack([rough, half])
         with blas_for(2 * gram.size * left.shape[1]):

@@ -1,14 +1,12 @@
 """Block Lanczos with thick restarts, for the largest eigenvalues of a semidefinite operator."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..design import passes
-from ..linalg import EPS, Array, column_norms, graded_svd, largest_eigenpairs, orthonormalise
-
-Apply = Callable[[Array], Array]
+from ..design.affine import centred_product
+from ..linalg import EPS, Apply, Array, column_norms, graded_svd, largest_eigenpairs, orthonormalise
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -20,17 +18,10 @@ class Eigenpairs:
     exhausted: bool = False  # whether the iteration limit stopped the run
 
 
-def combine(basis: Array, coefficients: Array) -> Array:
-    """basis @ coefficients, on the same threads as the passes over the data."""
-    out = np.empty((len(basis), coefficients.shape[1]))
-    passes.multiply(passes.Operand(basis), coefficients, out)
-    return out
-
-
 def project_out(basis: Array, block: Array) -> Array:
     """Remove from `block`, in place, its part in orthonormal `basis`; return its coordinates."""
     coordinates = passes.multiply_back(passes.Operand(basis), block)
-    block -= combine(basis, coordinates)
+    block -= centred_product(basis, coordinates)
     return coordinates
 
 
@@ -127,11 +118,11 @@ class Lanczos:
                 near = residuals <= np.sqrt(self.settled) / 2 * values[:count] + allowed
                 converged |= near.all() and _have_settled(history, self.settled)
             if converged.all() or n_restarts >= self.max_restarts:
-                vectors = combine(basis[:, :size], ritz[:, :count])[:, converged]
+                vectors = centred_product(basis[:, :size], ritz[:, :count])[:, converged]
                 return Eigenpairs(values[:count][converged], vectors, not converged.all())
             schedule.plan(float(np.log((residuals / np.maximum(allowed, 1e-300)).max())))
             if full:
-                basis[:, :keep] = combine(basis[:, :size], ritz)
+                basis[:, :keep] = centred_product(basis[:, :size], ritz)
                 projected[:keep, :keep] = np.diag(values)
                 size, recent = keep, 0
 
@@ -144,7 +135,7 @@ class Lanczos:
             return block, coupling, cleaned
         # The space is (nearly) invariant. Go on in fresh directions where there are none left.
         directions, sizes, _ = graded_svd(coupling)
-        block = combine(block, directions)
+        block = centred_product(block, directions)
         empty = sizes <= EPS * scale
         block[:, empty] = self.rng.standard_normal((len(block), int(empty.sum())))
         for _ in range(2):

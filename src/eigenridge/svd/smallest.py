@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from ..design import Design, SparseDesign
-from ..linalg import Array, orthonormalise, product, require_memory
+from ..linalg import Array, interruptibly, orthonormalise, product, require_memory, thin_svd
 from .deflation import SVDNoConvergence, leading_eigenpairs
 from .dispatch import Options
 
@@ -23,11 +23,11 @@ def smallest_triplets(tall: Design, count: int, options: Options) -> tuple[Array
         with suppress(SVDNoConvergence):  # Many values below the shift look alike to it.
             return _by_inversion(tall, count, replace(options, max_restarts=5))
     require_memory(
-        3 * n * order + 4 * order**2,
+        4 * n * order + 5 * order**2,
         f"which='SM' on a {n} x {order} array or operator",
         "Pass a sparse matrix, which is factored as it is.",
     )
-    left, values, right = linalg.svd(tall.rows(), full_matrices=False, overwrite_a=True)
+    left, values, right = thin_svd(tall.rows())
     return left[:, -count:], values[-count:], right[-count:].T
 
 
@@ -37,7 +37,7 @@ def _by_inversion(tall: SparseDesign, count: int, options: Options) -> tuple[Arr
     size = float(np.sqrt(tall.squares.max())) or 1.0
     shift = 1e-8 * size
     blocks = [[shift * sparse.eye_array(n), Z], [Z.T, -shift * sparse.eye_array(order)]]
-    factor = splu(sparse.block_array(blocks, format="csc"))
+    factor = interruptibly(np.inf, lambda: splu(sparse.block_array(blocks, format="csc")))
 
     def invert(vectors: Array, side: slice) -> Array:
         """shift² (ZZᵀ + shift²)⁻¹ on the first n entries; minus the same with ZᵀZ on the rest."""
@@ -52,7 +52,7 @@ def _by_inversion(tall: SparseDesign, count: int, options: Options) -> tuple[Arr
     right = leading_eigenpairs(first, again, inverse, order, count, lost=1e-4)[1]
     # Multiplying by Z would magnify what is left of the large directions; this clears it.
     right = orthonormalise(inverse(right))[0]
-    left, values, rotation = linalg.svd(tall.matmat(right), full_matrices=False)
+    left, values, rotation = thin_svd(tall.matmat(right))
     if null := int(np.count_nonzero(values < shift)):
         # Z sends these vectors to noise, so their partners come from the null space of Zᵀ.
         partners = options.rng.standard_normal((n, null))
