@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
-from oracles import output
+from oracles import output, peak_bytes
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
@@ -204,3 +204,12 @@ def test_a_job_that_cannot_fit_is_refused(model):
     huge = sparse.eye_array(5_000_000, format="csr")
     with pytest.raises(MemoryError, match="GB of memory"):
         model.fit(huge, np.zeros(huge.shape[0]))
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_frame_of_mixed_types_is_converted_once(rng, library):
+    columns = {"a": rng.random(50_000), "b": rng.random(50_000) < 0.5, "c": np.arange(50_000)}
+    frame, clean = library.DataFrame(columns), np.column_stack([*columns.values()])
+    target = clean[:, 0] + clean[:, 1]
+    assert_allclose(Ridge().fit(frame, target).coef_, Ridge().fit(clean, target).coef_, atol=1e-12)
+    assert peak_bytes(lambda: Ridge().fit(frame, target)) < 1.5 * clean.nbytes

@@ -79,6 +79,7 @@ jobs = [
     (KernelRidge(kernel="rbf"), column), (KernelRidgeCV(kernel="rbf"), column[:40_000]),
     (Ridge(solver="cholesky"), S), (Ridge(solver="cholesky"), S[:30_000, :30_000]), (RidgeCV(), S),
     (Ridge(store_covariance=True), S), (PCA(), S), (IncrementalPCA(), S), (PCR(), S),
+    (Ridge(), sparse.csr_array((2, 2**31))),
 ]
 in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (in_use + 3 * 10**9,) * 2)
@@ -89,7 +90,7 @@ for model, X in jobs:
         print(error)
 """
     messages = python(code).splitlines()
-    assert len(messages) == 9
+    assert len(messages) == 10
     assert all(" GB of memory" in message and message[-1] == "." for message in messages)
     assert "sparse_cg" in messages[2]
 

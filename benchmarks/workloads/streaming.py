@@ -1,6 +1,6 @@
 """Batches, and Dask on a local cluster of one single-threaded worker process for each core."""
 
-import atexit
+from multiprocessing.util import Finalize
 from operator import attrgetter
 
 import numpy as np
@@ -31,7 +31,7 @@ def on_cluster(model, data):
     client = load("distributed.Client")(
         threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     )
-    atexit.register(client.shutdown)
+    Finalize(None, client.shutdown, exitpriority=100)  # before this process ends its children
     blocks = client.persist(
         [load("dask.array.from_array")(part, (50_000, *part.shape[1:])) for part in data]
     )

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..linalg import EPS, Array
+from ..linalg import EPS, Array, require_memory
 from . import passes
 from .census import Census
 from .inputs import Matrix, as_matrix, largest_entry, result_dtype
@@ -47,6 +47,8 @@ class Design(ABC):
         in_range: bool = False,
         origin: Origin | None = None,
     ) -> None:
+        if (p := X.shape[1]) > 1e7:
+            require_memory(16 * p, f"A model of {p} columns", "Drop or hash the rare ones.")
         self.X = X
         self.origin = origin
         self.name = name

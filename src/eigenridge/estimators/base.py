@@ -28,10 +28,8 @@ class Estimator(BaseEstimator):
         plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub"
         if not plain and self._takes_dask and is_chunked(X):
             return as_chunked_matrix(X, sized)
-        if _is_frame(X) and 0 not in X.shape and not hasattr(X, "sparse"):
-            values = X.to_numpy()
-            if values.dtype.kind in "fiub":
-                return as_matrix(values)
+        if not plain and _is_frame(X) and (values := _numbers_of(X)) is not None:
+            return as_matrix(values)
         if not (plain or issparse(X) or np.ma.isMaskedArray(X)):
             X = check_array(
                 X, accept_sparse=True, ensure_all_finite=False, estimator=self, input_name="X"
@@ -66,6 +64,11 @@ class Estimator(BaseEstimator):
         else:
             # Names first: a column that is missing or renamed explains any other fault.
             validate_data(self, _header(given), reset=False, skip_check_array=True, ensure_2d=False)
+            if names is not None and _is_frame(given) and column_names(given) is not None:
+                raise ValueError(  # Older scikit-learn cannot read the names of newer polars.
+                    "The feature names should match those that were passed during fit. "
+                    f"Pass the columns {names.tolist()}, in that order."
+                )
             X = self._read(given, sized)
         if width not in (None, X.shape[1]):
             if not is_chunked(X):
@@ -111,6 +114,19 @@ class Estimator(BaseEstimator):
 
 def _is_frame(X: Any) -> bool:
     return type(X).__name__ == "DataFrame" and type(X).__module__.startswith(("pandas", "polars"))
+
+
+def _numbers_of(frame: Any) -> Array | None:
+    """The values of a frame that holds only plain numbers, and some."""
+    if 0 in frame.shape:
+        return None
+    if type(frame).__module__.startswith("polars"):
+        values = frame.to_numpy()
+        return values if values.dtype.kind in "fiub" else None
+    dtypes = set(frame.dtypes.to_numpy())
+    plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes)
+    # Unless it is told the type, pandas makes objects of booleans beside floats.
+    return frame.to_numpy(np.result_type(*dtypes)) if plain else None
 
 
 def _header(X: Any) -> Any:

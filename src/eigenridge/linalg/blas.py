@@ -29,7 +29,8 @@ def product(A: Array, B: Array) -> Array:
     """A @ B for matrices in either order."""
     if A.size == 0 or B.size == 0:
         return np.zeros((A.shape[0], B.shape[1]))
-    if (flops := 2 * A.size * B.shape[1]) >= LONG:
+    # NumPy's BLAS also takes dimensions past 32 bits.
+    if (flops := 2 * A.size * B.shape[1]) >= LONG or max(A.size, B.size) >= 2**31:
         return interruptibly(flops, lambda: np.matmul(B.T, A.T, dtype=np.float64).T)
     flip_a, flip_b = not A.flags.f_contiguous, not B.flags.f_contiguous
     with blas_for(flops):
