@@ -237,6 +237,8 @@ def main():
             row = case, *compete(case, libraries)
             print(line(*row) if row[2] else f"no peer finishes {case}", file=sys.stderr, flush=True)
             rows += [row] * bool(row[2])
+    for library in libraries.values():
+        library.connection.send(None)
     rows.sort(key=lambda row: row[3].seconds / row[1].seconds)
     print(*(line(*row) for row in rows), sep="\n")
     ratios = np.array([theirs.seconds / ours.seconds for _, ours, _, theirs in rows])

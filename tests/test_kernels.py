@@ -424,7 +424,7 @@ def misaligned(X):
 UNREADABLE = {
     "swapped": lambda X: X.astype(X.dtype.newbyteorder()),
     "misaligned": misaligned,
-    "complex": lambda X: X.astype(np.complex64),
+    "object": lambda X: X.astype(object),
     "complex": lambda X: X.astype("c8"),
     "short": lambda X: X[:-1],
 }

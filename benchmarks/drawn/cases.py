@@ -7,7 +7,7 @@ from importlib import import_module
 import numpy as np
 from scipy import sparse
 
-from .subjects import SUBJECTS
+from .subjects import DENSE, SUBJECTS
 
 LAYOUTS = {"C": 5, "Fortran": 2, "strided": 1, "pandas": 2, "polars": 1, "CSR": 3, "CSC": 1}
 DTYPES = {"float64": 6, "float32": 3, "int64": 1}
@@ -57,7 +57,8 @@ def draw(seed, count):
 
     for name, call in (turns[turn] for turn in order[:count]):
         subject, layout = SUBJECTS[name], pick(LAYOUTS)
-        while layout not in subject.layouts:
+        # scikit-learn's PCA scores only dense data.
+        while layout not in (DENSE if (name, call) == ("PCA", "score") else subject.layouts):
             layout = pick(LAYOUTS)
         while True:
             n, p = between(100, 1e7), between(3, 1e5)

@@ -288,7 +288,7 @@ SUBJECTS = {
         partial(values_error, centre=True),
         lambda c: (
             within(3e10)(c)
-            and (c.call != "score" or (c.columns < 2000 and not c.is_sparse))
+            and (c.call != "score" or c.columns < 2000)
             and (c.call != "inverse_transform" or c.rows * c.columns < 4e7)
         ),
         **SPECTRAL,

@@ -5,7 +5,8 @@ from scipy.spatial.distance import cdist
 
 from .._kernels.factor import complete_gram
 from ..design import passes
-from ..design.inputs import Matrix
+from ..design.affine import affine_map
+from ..design.inputs import FLOAT64, Matrix
 from ..design.norms import row_norms
 from ..linalg import EPS, Array
 
@@ -49,6 +50,8 @@ class GaussianKernel:
         return self._gamma * np.concatenate(norms)
 
     def _products(self, A: Matrix, B: Matrix, same: bool) -> Array:
+        if self._centre is None and not isinstance(A, np.ndarray) and A.shape[1] <= 4096:
+            return affine_map(A, _dense(B.T), FLOAT64)  # SciPy's product holds the GIL.
         if self._centre is None:
             return _dense(A.astype(np.float64, copy=False) @ B.T.astype(np.float64, copy=False))
         left, right = (passes.Operand(X, self._centre).T for X in (B, A))
