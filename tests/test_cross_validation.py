@@ -397,3 +397,10 @@ def test_a_kernel_with_an_offset_and_no_penalty(rng, kernel):
         assert_allclose(model.predict(given)[:, 0], Ridge(0).fit(X, y).predict(X), atol=1e-6)
         coef = (X + 100).T @ model.dual_coef_[:, 0]
         assert_allclose(coef, Ridge(0).fit(X, y).coef_, atol=1e-6)
+
+
+def test_a_row_may_be_tested_twice(rng):
+    (X, y), train, test = problem(rng, TALL, 1), np.arange(30), np.array([35, 31, 35, 39])
+    want = -np.abs(refit_predictions(X, y, ALPHAS, train, test) - y[test, None]).mean(axis=(0, 1))
+    model = RidgeCV(ALPHAS, cv=[(train, test)], scoring="neg_mean_absolute_error")
+    assert_allclose(model.fit(X, y).cv_scores_, want)

@@ -44,7 +44,8 @@ class Errors:
         errors = np.empty((len(rows), *self.sums.shape[1:]))
         for index, part in self.kept:
             errors[np.searchsorted(rows, positions(index))] = part
-        return errors
+        # Of a row that is tested twice, only the first place has been filled.
+        return errors if np.diff(rows).all() else errors[np.searchsorted(rows, rows)]
 
 
 def positions(index: Array | slice) -> Array:
