@@ -26,8 +26,15 @@ def streamed(X, y):
 
 
 def chunked(X, y):
-    blocks = (dask.array.from_array(A, (100_000, *A.shape[1:]), name=False) for A in (X, y))
-    return Ridge().fit(*blocks)
+    def blocks(A):
+        """Views, where `from_array` would copy the whole."""
+        chunks = ((100_000,) * (len(A) // 100_000), *((size,) for size in A.shape[1:]))
+        return dask.array.map_blocks(
+            lambda block_id=None: A[100_000 * block_id[0] :][:100_000],
+            chunks=chunks, meta=np.asarray(A[:0]), name=f"rows-{A.ndim}",
+        )  # fmt: skip
+
+    return Ridge().fit(blocks(X), blocks(y))
 
 
 JOBS = {
