@@ -177,16 +177,24 @@ def _run(
             future.result()
 
 
-def add_to(total: NDArray[Any], part: NDArray[Any]) -> None:
-    """Add quietly: whoever reads the total reports what is not finite, and says why."""
+def fold(
+    work: Callable[[Task], Result], tasks: Sequence[Task], merge: Callable[[Result, Result], Result]
+) -> Result:
+    """The results of the tasks, merged in order."""
+    if len(tasks) == 1:
+        return work(tasks[0])
+    total: list[Result] = []
+    run(work, tasks, lambda part: total.append(merge(total.pop(), part) if total else part))
+    return total[0]
+
+
+def add_to(total: NDArray[Any], part: NDArray[Any]) -> NDArray[Any]:
+    """Add in place, quietly: whoever reads the total reports what is not finite, and says why."""
     with np.errstate(all="ignore"):
         total += part
+    return total
 
 
 def add_up(work: Callable[[Task], NDArray[Any]], tasks: Sequence[Task]) -> NDArray[Any]:
     """The sum of the arrays that the tasks return."""
-    if len(tasks) == 1:
-        return work(tasks[0])
-    total: list[NDArray[Any]] = []
-    run(work, tasks, lambda part: add_to(total[0], part) if total else total.append(part))
-    return total[0]
+    return fold(work, tasks, add_to)

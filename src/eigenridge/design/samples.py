@@ -98,17 +98,13 @@ class Samples:
             height = count if view else max(4 * p, (n << 19) // max(self.X.size, n))
         pieces = -(-count // height)
         cuts = [(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
-        total: list[Result] = []
 
         def block(cut: tuple[int, int]) -> Result:
             if isinstance(run, slice):
                 return work(self.take(slice(run.start + cut[0], run.start + cut[1])))
             return work(self.take(run[slice(*cut)]))
 
-        threads.run(
-            block, cuts, lambda part: total.append(merge(total.pop(), part) if total else part)
-        )
-        return total[0]
+        return threads.fold(block, cuts, merge)
 
 
 def as_run(rows: Array | slice) -> Array | slice:

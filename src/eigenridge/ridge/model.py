@@ -28,6 +28,14 @@ class Units(NamedTuple):
         with np.errstate(over="ignore"):
             return alphas / self.root_alpha / self.root_alpha
 
+    def users_coef(self, coef: Array, dtype: np.dtype[Any]) -> Array:
+        return (coef * (self.x / self.y)).astype(dtype, copy=False)
+
+    def users_intercept(self, design: Design, targets: Design, users_coef: Array) -> Array:
+        """Taken from the rounded coefficients, it makes up for their rounding."""
+        coef = users_coef * np.float64(self.y / self.x)
+        return intercept_for(design.mean, targets.mean, coef) / self.y
+
 
 def normalised(
     design: Design, targets: Design, largest_alpha: float, penalty: Penalty
@@ -94,9 +102,9 @@ def _fit(problem: Problem, units: Units, options: Options, start: Array | None) 
         scaled = replace(problem, design=design.scaled(scale), free=penalty.free)
         solution = solve(scaled, options, None if start is None else start / scale[:, None])
         coef = solution.coef * scale[:, None]
-    coef = (coef * (units.x / units.y)).astype(design.dtype, copy=False)
-    intercept = solution.intercept
-    if intercept is None:  # Taken from the rounded coefficients, it makes up for their rounding.
-        rounded = coef * np.float64(units.y / units.x)
-        intercept = intercept_for(design.mean, problem.targets.mean, rounded)
-    return replace(solution, coef=coef, intercept=intercept / units.y)
+    coef = units.users_coef(coef, design.dtype)
+    if solution.intercept is None:
+        intercept = units.users_intercept(design, problem.targets, coef)
+    else:
+        intercept = solution.intercept / units.y
+    return replace(solution, coef=coef, intercept=intercept)

@@ -46,7 +46,7 @@ class Dual(Route):
 
     def grid(self) -> Array:
         spectrum = self._whole.spectrum
-        return spectral_grid(spectrum.values[0], spectrum.values[max(spectrum.sound, 1) - 1])
+        return spectral_grid(spectrum.values[0], spectrum.least_sound)
 
     def folds(self, filters: Filters, wanted: Wanted) -> Iterator[tuple[Split, Errors]]:
         for split in self.splits:
@@ -123,7 +123,7 @@ class LinearDual(Dual):
         self._rows = make_design(design.X, in_range=True).about(design.mean, design.deviations())
 
     def grid(self) -> Array:
-        spectrum, scale = self._whole.spectrum, self._scale(self.setting.weights)
+        spectrum, scale = self._whole.spectrum, self._whole_scale
         least = spectrum.least_value(
             lambda duals: self._rows.rmatmat(self._spread_out(duals)) * scale[:, None],
             self._design.squares * scale**2,
@@ -148,7 +148,7 @@ class LinearDual(Dual):
     def _coefficients(self, duals: Array) -> Array:
         coefs = self._rows.rmatmat(duals)
         if not self.setting.penalty.plain:
-            coefs *= self._scale(self.setting.weights)[:, None] ** 2
+            coefs *= self._whole_scale[:, None] ** 2
         return coefs
 
     def _scale(self, weights: Array) -> Array:
@@ -158,11 +158,13 @@ class LinearDual(Dual):
         return penalty.scale(self._design.reweighted(np.array(weights)).units())
 
     @cached_property
+    def _whole_scale(self) -> Array:
+        return self._scale(self.setting.weights)
+
+    @cached_property
     def _shared_kernel(self) -> Array:
         plain = self.setting.penalty.plain
-        return (
-            self._rows if plain else self._rows.scaled(self._scale(self.setting.weights))
-        ).kernel()
+        return (self._rows if plain else self._rows.scaled(self._whole_scale)).kernel()
 
     def _kernel(self, weights: Array) -> Array:
         if self.setting.penalty.standardize:

@@ -11,7 +11,6 @@ from ..design.inputs import as_columns, as_matrix, as_targets, as_weights, colum
 from ..design.parameters import check_flag, check_number
 from ..linalg import Array, require_memory
 from ..ridge.penalty import Penalty
-from ..ridge.problem import intercept_for
 from .filters import Filters, as_grid
 from .route import Route
 from .routes import by_best_route, is_too_large, prepare
@@ -99,9 +98,8 @@ def ridge_path(
     used, coefs, df = by_best_route(
         prepared, job, tol=max(tol, 1e-14) if is_too_large(design) else None
     )
-    coefs = (coefs * (units.x / units.y)).astype(design.dtype, copy=False)
-    rounded = coefs * np.float64(units.y / units.x)
-    intercepts = intercept_for(design.mean, prepared.targets.mean, rounded) / units.y
+    coefs = units.users_coef(coefs, design.dtype)
+    intercepts = units.users_intercept(design, prepared.targets, coefs)
     coefs = np.ascontiguousarray(coefs.transpose(1, 2, 0))
     if targets.ndim == 1:
         coefs, intercepts = coefs[:, 0], intercepts[:, 0]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from .spectrum import Imprecise, Spectrum
 from .splits import Partition, Split, partitions
 
 Part = Moments | Summary
+Kind = TypeVar("Kind", bound=Part)
 
 
 class Primal(Route):
@@ -48,7 +49,7 @@ class Primal(Route):
 
     def grid(self) -> Array:
         spectrum = self._rough
-        least = spectrum.values[max(spectrum.sound, 1) - 1]
+        least = spectrum.least_sound
         if self._squared and spectrum.sound < len(spectrum.values):
             # With columns of one length, only a near dependence can still hide a value.
             scale = self._scale(self._whole, None)
@@ -121,8 +122,8 @@ class Primal(Route):
         every = (np.flatnonzero(labels == part) for part in range(len(partition.table)))
         return [samples.reduce(work, merge, rows) if len(rows) else None for rows in every]
 
-    def _about(self, part: Part) -> Part:
-        return part if self.setting.centred else part.uncentred()
+    def _about(self, part: Kind) -> Kind:
+        return part if self.setting.centred else cast(Kind, part.uncentred())
 
     def _units(self, part: Part) -> Array:
         deviations = part.norms / np.sqrt(part.centre.weight)
@@ -144,9 +145,7 @@ class Primal(Route):
 
     def _first_try(self, part: Part, scale: Array, count: int | None = None) -> Spectrum:
         if isinstance(part, Moments):
-            return spectra.from_eigenvalues(
-                part if self.setting.centred else part.uncentred(), scale, count
-            )
+            return spectra.from_eigenvalues(self._about(part), scale, count)
         design, targets = part.designs(self.setting.centred)
         return spectra.from_rows(design.scaled(scale), targets).scaled(scale)
 

@@ -69,7 +69,7 @@ def search_linear(
         return replace(search, chosen=None)
     found = fit_ridge(prepared.setting.samples, best, centred, Options(penalty=penalty))
     assert found.intercept is not None
-    coef = (found.coef * (units.x / units.y)).astype(prepared.design.dtype, copy=False)
+    coef = units.users_coef(found.coef, prepared.design.dtype)
     return replace(search, chosen=Chosen(coef, found.intercept / units.y))
 
 

@@ -49,6 +49,10 @@ class Spectrum:
         """How many values stand well clear of the rounding errors."""
         return int(np.count_nonzero(self.values > 1e-9 * self.largest))
 
+    @property
+    def least_sound(self) -> float:
+        return float(self.values[max(self.sound, 1) - 1])
+
     def least_value(self, images: Callable[[Array], Array], squares: Array) -> float:
         """The least that is not zero; `Imprecise` if rounding may hide a smaller one.
 
@@ -59,7 +63,7 @@ class Spectrum:
             images, squares, 100 * EPS * np.sqrt(rows), self.values, self.vectors, sound
         ):
             raise Imprecise
-        return float(self.values[max(sound, 1) - 1])
+        return self.least_sound
 
     def filtered(self, gains: Array, targets: slice = slice(None)) -> Array:
         """The coordinates of every model, of shape (values, models, targets)."""
