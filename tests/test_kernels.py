@@ -4,6 +4,9 @@ Most inputs are small integers times a power of two. No order of summation round
 results must be equal, in float32 too.
 """
 
+from fractions import Fraction
+
+import mpmath
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,12 +16,13 @@ from scipy import linalg, sparse, special
 from test_design import LAYOUTS
 
 from eigenridge import _kernels
-from eigenridge._kernels import factor, vectors
+from eigenridge._kernels import columns, errors, factor, signs
 from eigenridge.design.inputs import READ_IN_PLACE, as_matrix, compressed_rows
 from eigenridge.design.passes import Operand
+from eigenridge.linalg import cholesky
 
 every_level = pytest.mark.usefixtures("simd_level")
-every_precision = pytest.mark.parametrize("name", ["dense32", "dense64"])
+every_dense_kernel = pytest.mark.parametrize("name", ["dense32", "dense64", "thin"])
 
 # On and just past the vector widths, tiles and panels of every SIMD level.
 SMALL = [1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 17, 19, 24, 25, 32, 33, 48, 49]
@@ -95,13 +99,14 @@ def assert_table(got, want):
 
 
 @every_level
-@every_precision
+@every_dense_kernel
 @given(generators)
 def test_dense_products(name, rng):
     n, p, k = (pick(rng, [0, *SMALL, *sizes]) for sizes in (LARGE, LARGE, [97, 201]))
     measured = rng.random() < 0.5
-    A, Z = operand(rng, n, p, units=extreme_units(name), may_transpose=not measured)
-    B, Y = operand(rng, n, k, may_transpose=not measured)
+    may_transpose = not measured and name != "thin"
+    A, Z = operand(rng, n, p, units=extreme_units(name), may_transpose=may_transpose)
+    B, Y = operand(rng, n, k, may_transpose=may_transpose)
     start, stop = some_range(rng, n)
     gram, cross = maybe(rng, table(rng, p, p)), maybe(rng, table(rng, k, p))
     sums = [table(rng, 2, width) if measured else None for width in (p, k)]
@@ -111,16 +116,17 @@ def test_dense_products(name, rng):
         assert_table(gram, np.triu(Z.T @ Z) + np.tril(gram, -1))
     assert_table(cross, Y.T @ Z)
     for got, source, M in zip(sums if measured else [], (A, B), (Z, Y), strict=False):
-        weights = given_or(source.sample_scale, np.ones(n))[start:stop]
+        weights = given_or((A if name == "thin" else source).sample_scale, np.ones(n))[start:stop]
         assert_table(got, [weights @ M, np.sum(M**2, axis=0)])
 
 
 @every_level
-@every_precision
+@every_dense_kernel
 @given(generators)
 def test_dense_there_and_back(name, rng):
     n, p = pick(rng, [0, *SMALL, *LARGE[:6]]), pick(rng, SMALL + LARGE + 2 * VERY_LARGE)
-    k = pick(rng, [1, pick(rng, SMALL)])
+    n, p = pick(rng, [(n, p), (p, max(n, 1))])
+    k = pick(rng, [1, pick(rng, SMALL[:8]), pick(rng, SMALL)])
     A, Z = operand(rng, n, p)
     V, offset, targets = whole(rng, p, k), maybe(rng, whole(rng, k)), whole(rng, n, k)
     V, targets = pick(rng, [(V, targets), (V, None), (None, targets)])
@@ -136,7 +142,7 @@ def test_dense_there_and_back(name, rng):
 
 
 @every_level
-@every_precision
+@every_dense_kernel
 @given(generators)
 def test_what_is_not_finite_is_reported_and_stays_in_its_row(name, rng):
     n, p, k = pick(rng, SMALL), pick(rng, SMALL + LARGE), pick(rng, [1, pick(rng, SMALL)])
@@ -149,6 +155,20 @@ def test_what_is_not_finite_is_reported_and_stays_in_its_row(name, rng):
     assert not apply(A, V, 0, n, None, image, None, None)
     assert not np.isfinite(image[row]).any()
     assert_array_equal(np.delete(image, row, axis=0), np.delete(want, row, axis=0))
+
+
+@every_level
+@given(generators)
+def test_column_sums(rng):
+    n, p = pick(rng, [0, *SMALL, *LARGE[:6]]), pick(rng, SMALL + LARGE + 2 * VERY_LARGE)
+    n, p = pick(rng, [(n, p), (p, n)])
+    A, Z = operand(rng, n, p, units=extreme_units("thin"))
+    if A.shift_low is not None:
+        A = A._replace(shift=A.shift_low + given_or(A.shift, 0), shift_low=None)
+    sums, part = table(rng, 2, p), slice(*some_range(rng, n))
+    _kernels.thin.add_column_sums(A, part.start, part.stop, sums)
+    weights = given_or(A.feature_scale if A.transposed else A.sample_scale, np.ones(n))
+    assert_table(sums, [weights[part] @ Z[part], np.sum(Z[part] ** 2, axis=0)])
 
 
 @every_level
@@ -171,11 +191,13 @@ def test_integers_are_read_over_their_whole_range(dtype):
 
 def compressed(rng):
     """Checked rows that came from any sparse format, and the matrix that they stand for."""
-    n, p = pick(rng, [0, *SMALL]), pick(rng, [0, *SMALL])
+    n, p = pick(rng, [0, *SMALL, 1025, 2100]), pick(rng, [0, *SMALL, 97])
     dtype = pick(rng, ["f8", "f4", "i2"])
     M = whole(rng, n, p) * (rng.random((n, p)) < rng.random((n, 1)) * pick(rng, [0, 0.2, 2, 2]))
     M *= pick(rng, extreme_units("dense64")) if dtype == "f8" else 1
-    form = pick(rng, ["csr", "csc", "coo", "bsr", "dia", "lil", "dok"] if M.size else ["csr"])
+    form = pick(
+        rng, ["csr", "csc", "coo", "bsr", "dia", "lil", "dok"] if 0 < M.size < 3000 else ["csr"]
+    )
     X = sparse.coo_array(M.astype(dtype)).asformat(form)
     if form in ("csr", "csc"):
         X.data = X.data.astype(X.dtype.newbyteorder(pick(rng, "<>")))
@@ -204,7 +226,7 @@ def test_sparse_sums_and_gram(rng):
 def test_sparse_there_and_back(rng):
     rows, M = compressed(rng)
     (n, p), k = M.shape, pick(rng, [1, pick(rng, [0, *SMALL, 41, 81])])
-    unit, width = 2.0 ** np.frexp(abs(M).max(initial=0))[1], _kernels.sparse.padded_width(k)
+    unit, width = 2.0 ** np.frexp(abs(M).max(initial=0))[1], _kernels.sparse.padded_zeros(1, k).size
     scale, row_shift = maybe(rng, doublings(rng, n)), maybe(rng, whole(rng, n))
     V = maybe(rng, np.pad(whole(rng, p, k), [(0, 0), (0, width - k)]))
     vector_shift, targets = whole(rng, k) * unit, maybe(rng, whole(rng, n, k) * unit)
@@ -249,15 +271,15 @@ def test_compensated_gradient_has_twice_the_digits(rng):
     coef, weights = rng.integers(-(2**20), 2**20, p), maybe(rng, rng.integers(0, 9, n))
     unit, sums = pick(rng, [1.0, 2.0**-400, 2.0**400]), np.zeros((p + 1, 2))
     _kernels.compensated.add_gradient(
-        X * unit, shift * unit, coef * 1.0, y * unit, 3 * unit,
+        X * unit, shift * unit, coef * 1.0, coef * 2.0**-60, y * unit, (2 * unit, unit),
         None if weights is None else weights * 1.0, sums,
     )  # fmt: skip
     sums /= np.append(np.full(p, unit**2), unit)[:, None]
     D = X.T.astype(object) - shift  # Python's integers are exact.
-    residuals = (y.astype(object) - 3 - D @ coef) * given_or(weights, 1)
+    residuals = (y.astype(object) - 3 - D @ coef * (1 + Fraction(1, 2**60))) * given_or(weights, 1)
     for (high, low), column in zip(sums, [*D.T, 1], strict=True):
         terms = column * residuals
-        assert abs(int(high) + int(low) - terms.sum()) <= 100 * EPS**2 * abs(terms).sum()
+        assert abs(Fraction(high) + Fraction(low) - terms.sum()) <= 100 * EPS**2 * abs(terms).sum()
 
 
 def stochastic_steps(Z, lazy, loss, alphas, order, samples, coef, total, steps):
@@ -307,22 +329,108 @@ def test_stochastic_steps(rng):
 
 @every_level
 @given(generators)
-def test_small_eigensolver_at_the_ends_of_the_range(rng):
+def test_eigensolver_at_the_ends_of_the_range(rng):
     order, unit = pick(rng, SMALL), 2.0 ** pick(rng, [-990, -500, 0, 500, 1010])
     S = whole(rng, order, order) * (rng.random((order, order)) < rng.random())
     S = S + S.T + 7 * np.eye(order)
-    values, rows = _kernels.eigen.small_eigh(S * unit)
-    assert_allclose(rows.T * (values / unit) @ rows, S, rtol=0, atol=3e-14 * np.linalg.norm(S, 2))
-    assert_allclose(rows @ rows.T, np.eye(order), rtol=0, atol=3e-14)
+    assert_leading_pairs(S, pick(rng, [order, rng.integers(1, order + 1)]), unit)
+
+
+def assert_leading_pairs(S, count, unit=1):
+    values, rows = _kernels.eigen.leading_pairs(np.triu(S) * unit, count)
+    want = linalg.eigvalsh(S)[::-1]
+    tolerance = 3e-14 * abs(want).max()
+    assert_allclose(values / unit, want[:count], rtol=0, atol=tolerance)
+    assert_allclose(rows @ S, (values / unit)[:, None] * rows, rtol=0, atol=tolerance)
+    assert_allclose(rows @ rows.T, np.eye(count), rtol=0, atol=3e-14)
+    assert (np.diff(values) <= 0).all()
+
+
+@every_level
+@given(generators)
+def test_eigensolver_on_clusters_ties_and_graded_values(rng):
+    order = pick(rng, SMALL + LARGE[:9])
+    levels = rng.integers(0, pick(rng, [1, 3, order]), order)
+    values = pick(rng, [levels, 0.3**levels, -levels]) * (
+        1 + pick(rng, [0, 1e-15, 1e-13, 1e-11, 1e-7]) * rng.standard_normal(order)
+    )
+    basis = pick(rng, [np.eye(order), np.linalg.qr(rng.standard_normal((order, order)))[0]])
+    S = basis * values @ basis.T
+    assert_leading_pairs((S + S.T) / 2, pick(rng, [1, order, rng.integers(1, order + 1)]))
+
+
+@every_level
+@pytest.mark.parametrize("glue", [0, 1e-14, 1e-8, 1])
+def test_eigensolver_on_glued_wilkinson_matrices(glue):
+    beside = np.tile([*np.ones(20), glue], 4)[:-1]
+    T = np.diag(np.tile(abs(np.arange(-10.0, 11)), 4)) + np.diag(beside, 1) + np.diag(beside, -1)
+    for count in 1, 2, 9, 84:
+        assert_leading_pairs(T, count)
+
+
+@every_level
+@given(generators)
+def test_orthonormalising_rows(rng):
+    count, n = pick(rng, SMALL[:8]), pick(rng, SMALL[8:] + LARGE)
+    given = rng.standard_normal((count, n)) + pick(rng, [0, 1e6]) * rng.standard_normal(n)
+    rows = given.copy()
+    triangle = _kernels.eigen.orthonormalise_rows(rows)
+    assert_allclose(rows @ rows.T, np.eye(count), rtol=0, atol=1e-14)
+    assert_allclose(np.triu(triangle).T @ rows, given, rtol=0, atol=1e-14 * abs(given).max())
+
+
+@every_level
+def test_exponentials_are_good_to_an_ulp(rng):
+    x = np.concatenate([rng.uniform(-708, 709, 500), rng.standard_normal(500), [0, 1e-300]])
+    got = x[None].copy()
+    _kernels.exponentials.gaussian(got, 1, np.zeros(1), np.zeros(len(x)))
+    with mpmath.workdps(30):
+        assert max(abs(a / mpmath.exp(b) - 1) for a, b in zip(got[0], x, strict=True)) < 1.1 * EPS
+
+
+@every_level
+def test_exponentials_past_their_range():
+    got = _kernels.exponentials.probabilities(np.c_[[-np.inf, -800, 0, 800, np.inf, np.nan]])
+    assert_array_equal(got[:, 0], [0, 0, 0.5, 1, 1, np.nan])
+
+
+@every_level
+@given(generators)
+def test_gaussian_blocks_and_probabilities(rng):
+    n, k = pick(rng, [0, *SMALL, 129]), pick(rng, SMALL)
+    X, a, b = whole(rng, n, k) * pick(rng, [1, 200]), abs(whole(rng, n)), abs(whole(rng, k))
+    want = special.softmax(X, axis=1) if k > 1 else special.expit(X)
+    assert_allclose(_kernels.exponentials.probabilities(X), want, rtol=1e-14, atol=1e-300)
+    want = np.exp(X / 2 - a[:, None] - b)
+    _kernels.exponentials.gaussian(X, 0.5, a, b)
+    assert_allclose(X, want, rtol=3 * EPS)
+
+
+@given(generators)
+def test_arithmetic_on_a_few_columns(rng):
+    n, k = pick(rng, [*SMALL, *LARGE]), pick(rng, SMALL)
+    A, B = (laid_out(rng, whole(rng, n, k)) for _ in range(2))
+    assert_array_equal(columns.dots(A, B), np.sum(A * B, axis=0))
+    keep, add, levels = (maybe(rng, whole(rng, k)) for _ in range(3))
+    want = A * given_or(keep, 1) + B * given_or(add, 1)
+    columns.combine(A, keep, B, add)
+    assert_array_equal(A, want)
+    scale, shift = (maybe(rng, whole(rng, n)) for _ in range(2))
+    weights = given_or(shift, np.ones(n))
+    want = ((B - np.outer(weights, given_or(levels, 0))).T * given_or(scale, 1)).T
+    assert_array_equal(columns.rescale(B, scale, shift, levels, A), weights @ want)
+    assert_array_equal(A, want)
+    sample = whole(rng, pick(rng, [1, 5, 31]), n)
+    assert_array_equal(columns.medians(sample.copy()), np.median(sample, axis=0))
 
 
 @every_level
 @pytest.mark.parametrize("entry", [np.nan, np.inf])
 @pytest.mark.parametrize("position", [(0, 0), (1, 2), (2, 2)])
-def test_small_eigensolver_declines_what_is_not_finite(entry, position):
+def test_eigensolver_declines_what_is_not_finite(entry, position):
     S = np.ones((3, 3))
     S[position] = S[position[::-1]] = entry
-    assert _kernels.eigen.small_eigh(S) is None
+    assert _kernels.eigen.leading_pairs(S, 2) is None
 
 
 @given(generators)
@@ -342,16 +450,19 @@ def positive_definite(rng, order):
     return upper + upper.T + np.eye(order)
 
 
+@every_level
 @given(generators)
 def test_cholesky(rng):
     p = pick(rng, SMALL + LARGE[:6])
     S, units = positive_definite(rng, p), 2.0 ** rng.integers(-400, 400, p)
     alpha = pick(rng, [0, units.min() ** 2 / 2])
     gram = S * np.outer(units, units) - alpha * np.eye(p)
-    lower, norms, condition = factor.cholesky(gram, alpha, rng.random() < 0.5)
+    lower, norms, condition = cholesky(gram, alpha, rng.random() < 0.5)
     assert_allclose(norms, units, rtol=EPS)
     assert_allclose(np.tril(lower), np.linalg.cholesky(S), rtol=0, atol=1e-14)
     assert 1 / 4 < condition / np.linalg.cond(S) < 1 + 1e-13
+    S[0, -1] = 2
+    assert p == 1 or cholesky(S, 0).condition == np.inf
 
 
 @given(generators)
@@ -368,14 +479,14 @@ def test_float32_factor_below_the_diagonal(rng):
 
 def test_factors_of_more_than_one_block(rng):
     S, x = positive_definite(rng, 2049), rng.standard_normal((2049, 1))
-    lower, solution = factor.cholesky(S, 0)[0], (S @ x).astype("f4")
+    lower, solution = cholesky(S, 0)[0], (S @ x).astype("f4")
     assert_allclose(lower @ (lower.T @ x), S @ x, rtol=0, atol=1e-13)
     K = S.copy()
     assert factor.factor_below(K, np.ones(2049))
     factor.solve_below(K, solution)
     assert_allclose(solution, x, rtol=0, atol=1e-4)
     S[0, -1] = 2  # indefinite, which only the last block shows
-    assert factor.cholesky(S, 0)[2] == np.inf
+    assert cholesky(S, 0)[2] == np.inf
     assert not factor.factor_below(S, np.ones(2049))
 
 
@@ -395,8 +506,10 @@ def test_absorbing_rows(rng):
 
 @given(generators)
 def test_deciding_entries(rng):
-    X = whole(rng, pick(rng, [0, *SMALL]), pick(rng, SMALL)) * pick(rng, [1, 2.0**-140, 2.0**120])
-    got = vectors.deciding_entries(laid_out(rng, X.astype(pick(rng, ["f4", "f8"]))))
+    X = whole(rng, pick(rng, [0, *SMALL]), pick(rng, SMALL + 5 * VERY_LARGE))
+    X[:, : rng.integers(X.shape[1])] /= 2
+    X *= pick(rng, [1, 2.0**-140, 2.0**120])
+    got = signs.deciding_entries(laid_out(rng, X.astype(pick(rng, ["f4", "f8"]))))
     assert_array_equal(got, abs(X).argmax(axis=1))
 
 
@@ -406,11 +519,11 @@ def test_adding_errors(rng):
     predictions, shares, sums = whole(rng, m, count, k), doublings(rng, k), np.zeros((2, count, k))
     parts = whole(rng, m, k), doublings(rng, (m, count)), abs(whole(rng, m)), np.empty((m, count))
     targets, rooms, roots, totals = parts if rng.random() < 0.3 else (maybe(rng, a) for a in parts)
-    errors = predictions if targets is None else targets[:, None] - predictions
-    errors = (errors.T / given_or(rooms, np.ones(1)).T).T
-    squares = (errors.T * given_or(roots, 1)).T ** 2
-    vectors.add_errors(predictions, targets, rooms, roots, shares, sums, totals)
-    assert_array_equal(predictions, errors)
+    want = predictions if targets is None else targets[:, None] - predictions
+    want = (want.T / given_or(rooms, np.ones(1)).T).T
+    squares = (want.T * given_or(roots, 1)).T ** 2
+    errors.add_errors(predictions, targets, rooms, roots, shares, sums, totals)
+    assert_array_equal(predictions, want)
     assert_array_equal(sums[0], squares.sum(axis=0))
     if totals is not None:
         assert_array_equal(sums[1], np.sum(squares**2, axis=0))
@@ -439,17 +552,26 @@ def valid_calls():
         (dense.add_products, *square, 0, 4, *square, ones((2, 4)), ones((2, 4))),
         (dense.apply, *square, 0, 4, ones(4), ones((4, 4)), *square),
         (dense.write_rows, *square),
-        (dense.times_vector, np.eye(4), ones(4), 0, 4, ones(4)),
+        (dense.factor_upper, np.eye(4)),
+        (_kernels.thin.add_products, *square, 0, 4, *square, ones((2, 4)), ones((2, 4))),
+        (_kernels.thin.apply, *square, 0, 4, ones(4), ones((4, 4)), *square),
+        (_kernels.thin.add_column_sums, np.eye(4), 0, 4, ones((2, 4))),
+        (_kernels.exponentials.gaussian, np.eye(4), 1, ones(4), ones(4)),
+        (columns.dots, *square),
+        (columns.combine, np.eye(4), ones(4), np.eye(4), ones(4)),
+        (columns.rescale, np.eye(4), *ones((3, 4)), np.eye(4)),
         (_kernels.sparse.Rows, X.data, X.indices, X.indptr, 4, 4),
         (rows.add_column_sums, 0, 4, ones(4), ones((4, 2))),
         (rows.add_gram, 0, 4, ones(4), 0, 4, ones((4, 4))),
         (rows.apply, 0, 4, *ones((3, 4)), ones(1), *ones((3, 4)), ones(1)),
-        (_kernels.compensated.add_gradient, np.eye(4), *ones((3, 4)), 0, ones(4), ones((5, 2))),
-        (_kernels.eigen.small_eigh, np.eye(4)),
+        (_kernels.compensated.add_gradient, np.eye(4), *ones((4, 4)), (0, 0), ones(4), ones((5, 2))),
+        (_kernels.eigen.leading_pairs, np.eye(4), 2),
         (_kernels.sag.take_steps, np.eye(4), ones(4), "squared", ones(1), np.arange(4),
          ones((4, 4)), *ones((3, 1, 5))),
         (factor.complete_gram, np.eye(4), *ones((3, 4))),
-        (factor.cholesky, np.eye(4), 0),
+        (factor.equilibrate, np.eye(4), 0, np.eye(4)),
+        (factor.factor_by_lapack, np.eye(4)),
+        (factor.estimate_condition, np.eye(4)),
         (factor.factor_below, np.eye(4), ones(4)),
         (factor.solve_below, np.eye(4), ones((4, 1), "f4")),
     ]  # fmt: skip
@@ -499,7 +621,9 @@ def test_sparse_columns_past_32_bits():
 def test_dimensions_that_lapack_cannot_take_are_refused(size):
     tall, one = np.broadcast_to(1.0, (size, 1)), np.ones((1, 1))
     for kernel, *arguments in [
-        (factor.cholesky, tall, 0),
+        (factor.equilibrate, tall, 0, tall),
+        (factor.factor_by_lapack, tall),
+        (factor.estimate_condition, tall),
         (factor.factor_below, tall, tall),
         (factor.solve_below, tall, one),
         (factor.solve_below, one, tall.T),
@@ -514,13 +638,3 @@ def test_every_half_precision_number_is_read(simd_level):
     X, out = np.arange(1 << 16, dtype=np.uint16).view(np.float16)[:, None], np.empty((1 << 16, 1))
     _kernels.dense64.write_rows(X, out)
     np.testing.assert_array_equal(out, X.astype(np.float64))
-
-
-@pytest.mark.parametrize("dtype", ["f8", "f4", "i8"])
-@pytest.mark.parametrize("shape", [(1, 1), (257, 3), (2049, 4), (50, 23)])
-def test_a_matrix_times_a_vector_without_packing(simd_level, rng, dtype, shape):
-    X, vector = (99 * rng.standard_normal(shape)).astype(dtype), rng.standard_normal(shape[1])
-    for form in X, np.asfortranarray(X), np.repeat(X, 2, axis=0)[::-2, ::-1]:
-        image = np.ones(len(X))
-        _kernels.dense64.times_vector(form, vector, 0, len(X), image)
-        np.testing.assert_allclose(image, 1 + form.astype(float) @ vector, atol=1e-11)

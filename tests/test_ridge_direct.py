@@ -40,7 +40,7 @@ def test_matches_exact_arithmetic(n, p, alpha, weighted, intercept, solver, form
 @every_solver
 @pytest.mark.parametrize(
     ("degree", "low", "high", "noise", "tol"),
-    [(5, 0, 20, 0, 1e-14), (5, 0, 20, 1e7, 1e-14), (10, -9, -3, 0.01, 1e-10)],
+    [(5, 0, 20, 0, 1e-14), (5, 0, 20, 1e7, 1e-14), (10, -9, -3, 0.01, 1e-14)],
 )
 def test_polynomials_keep_more_digits_than_qr(rng, solver, degree, low, high, noise, tol):
     X = np.linspace(low, high, 81)[:, None] ** np.arange(1, degree + 1)

@@ -13,7 +13,6 @@ from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, aslinearope
 from sklearn import decomposition
 
 from eigenridge import PCA, SVDNoConvergence, TruncatedSVD, randomized_svd, svds
-from eigenridge.svd.dispatch import choose_solver
 
 SOLVERS = ["auto", "lanczos", "arpack"]
 FORMS = [np.asarray, sparse.csr_array, sparse.coo_array, aslinearoperator]
@@ -190,16 +189,15 @@ def test_truncated_svd_matches_scikit_learns_arpack(rng, algorithm, form, shape)
 
 
 @pytest.mark.parametrize(
-    ("order", "count", "gram", "one_pass", "want"),
-    [
-        (500, 10, 1e9, 2e8, "covariance_eigh"),
-        (4000, 10, 3e9, 5e7, "lanczos"),
-        (20_000, 100, 1e10, 4e7, "lanczos"),
-        (2000, 600, 1e8, 1e7, "covariance_eigh"),
-    ],
+    ("decay", "count", "want"),
+    [(0, 3, "covariance_eigh"), (1, 3, "lanczos"), (1, 150, "covariance_eigh")],
 )
-def test_choose_solver(order, count, gram, one_pass, want):
-    assert choose_solver(order, count, 8, gram, one_pass) == want
+def test_auto_iterates_on_a_steep_spectrum(rng, decay, count, want):
+    X = rng.standard_normal((3000, 700)) / np.arange(1, 701) ** decay
+    model = TruncatedSVD(count).fit(X)
+    assert model.solver_ == want
+    assert_allclose(model.singular_values_, np.linalg.svd(X, compute_uv=False)[:count], rtol=1e-10)
+    assert_allclose(model.explained_variance_, model.transform(X).var(axis=0), rtol=1e-10)
 
 
 @pytest.mark.parametrize(

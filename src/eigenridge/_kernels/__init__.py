@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from .cpu import simd_levels
 
 if TYPE_CHECKING:
-    from . import compensated, eigen, sag, sparse
+    from . import compensated, eigen, exponentials, norms, sag, sparse, thin
     from . import dense as dense32
     from . import dense as dense64
 
@@ -16,13 +16,27 @@ __all__ = [
     "dense32",
     "dense64",
     "eigen",
+    "exponentials",
     "level",
+    "norms",
     "sag",
     "select",
     "simd_levels",
     "sparse",
+    "thin",
 ]
 
+_VECTORISED = (
+    "compensated",
+    "dense32",
+    "dense64",
+    "eigen",
+    "exponentials",
+    "norms",
+    "sag",
+    "sparse",
+    "thin",
+)
 level: str
 
 
@@ -30,7 +44,7 @@ def select(name: str) -> None:
     """Use the kernels built for this SIMD level."""
     if name not in simd_levels():
         raise ValueError(f"EIGENRIDGE_SIMD is {name!r}; this processor runs {simd_levels()}.")
-    for kernel in ("compensated", "dense32", "dense64", "eigen", "sag", "sparse"):
+    for kernel in _VECTORISED:
         globals()[kernel] = import_module(f"{__name__}.{kernel}_{name}")
     globals()["level"] = name
 

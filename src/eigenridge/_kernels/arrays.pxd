@@ -4,6 +4,8 @@
 # time of a one-row prediction.
 
 cimport numpy as cnp
+from libc.math cimport fabs
+from libc.string cimport memset
 
 # The types that the values and the indices of a sparse matrix may have.
 ctypedef fused entry:
@@ -63,3 +65,25 @@ cdef inline int check_range(Py_ssize_t start, Py_ssize_t stop, Py_ssize_t size) 
 
 cdef inline Py_ssize_t round_up(Py_ssize_t size, Py_ssize_t multiple) noexcept nogil:
     return (size + multiple - 1) // multiple * multiple
+
+
+cdef inline void* scratch(list keep, Py_ssize_t size, bint zeroed) except NULL:
+    """Cache-aligned bytes that live as long as `keep`."""
+    cdef cnp.npy_intp padded = size + 64
+    cdef cnp.ndarray block = cnp.PyArray_EMPTY(1, &padded, cnp.NPY_UINT8, 0)
+    keep.append(block)
+    if zeroed:
+        memset(cnp.PyArray_DATA(block), 0, padded)
+    return <void*>((<size_t>cnp.PyArray_DATA(block) + 63) // 64 * 64)
+
+
+cdef inline double largest_size(const entry* x, Py_ssize_t size, Py_ssize_t step) noexcept nogil:
+    cdef double[4] largest = [0, 0, 0, 0]
+    cdef Py_ssize_t j
+    cdef int lane
+    for j in range(0, size - 3, 4):
+        for lane in range(4):
+            largest[lane] = max(largest[lane], fabs(x[(j + lane) * step]))
+    for j in range(size - size % 4, size):
+        largest[0] = max(largest[0], fabs(x[j * step]))
+    return max(largest[0], largest[1], largest[2], largest[3])

@@ -6,8 +6,9 @@ def add_gradient(
     columns: NDArray[Any],
     shift: NDArray[Any],
     coef: NDArray[Any],
+    coef_low: NDArray[Any],
     y: NDArray[Any],
-    level: float,
+    level: tuple[float, float],
     weights: NDArray[Any] | None,
     sums: NDArray[Any],
 ) -> None: ...

@@ -53,15 +53,17 @@ cdef inline void add_batch(Pair* total, const Batch* batch) noexcept nogil:
         total[0] = plus_product(total[0], entry(batch, i), Pair(1, 0))
 
 
-def add_gradient(columns, shift, coef, y, double level, weights, sums):
+def add_gradient(columns, shift, coef, coef_low, y, (double, double) level, weights, sums):
     """With D = columnsᵀ - shift and r = weights * (y - level - D @ coef), add Dᵀr and Σr.
 
-    `sums` holds p + 1 (high, low) pairs; the last is for Σr.
+    `coef_low` holds further digits of `coef`, and `level` is a (high, low) pair. `sums` holds p + 1
+    such pairs; the last is for Σr.
     """
     cdef Py_ssize_t p = len(coef), n = len(y), top, height, i, j
     cdef const double* X = doubles_of(<cnp.ndarray?>columns, p * n)
     cdef const double* shifts = doubles_of(<cnp.ndarray?>shift, p)
     cdef const double* coefs = doubles_of(coef, p)
+    cdef const double* lows = doubles_of(<cnp.ndarray?>coef_low, p)
     cdef const double* target = doubles_of(y, n)
     cdef const double* weight = doubles_of(weights, n)
     cdef Pair* totals = <Pair*>doubles_of(<cnp.ndarray?>sums, 2 * (p + 1))
@@ -73,11 +75,15 @@ def add_gradient(columns, shift, coef, y, double level, weights, sums):
         for top from 0 <= top < n by BATCH:
             height = min(BATCH, n - top)
             for i in range(BATCH):
-                store(&batch, i, exact_sum(target[top + i], -level) if i < height else Pair(0, 0))
+                store(&batch, i, Pair(0, 0))
+            for i in range(height):
+                value = exact_sum(target[top + i], -level[0])
+                store(&batch, i, Pair(value.high, value.low - level[1]))
             for j in range(p):
                 for i in range(height):
                     value = exact_sum(X[j * n + top + i], -shifts[j])
-                    store(&batch, i, plus_product(entry(&batch, i), value, Pair(-coefs[j], 0)))
+                    value = plus_product(entry(&batch, i), value, Pair(-coefs[j], -lows[j]))
+                    store(&batch, i, value)
             for i in range(height):
                 value = exact_sum(batch.high[i], batch.low[i])
                 if weight:

@@ -4,30 +4,23 @@ Built once per SIMD level and per precision of the panels.
 """
 
 cimport numpy as cnp
+from libc.math cimport sqrt
 from libc.stdlib cimport llabs as abs
 from libc.string cimport memcpy, memset
 
-from arrays cimport Table, check_range, doubles_of, round_up, table_of, vector_of
+from arrays cimport Table, check_range, doubles_of, round_up, scratch, table_of, vector_of
 from simd cimport (
     DOUBLES, TILE_ROWS, VECTOR_BYTES, ZERO, prefetch, set_lane, to_single, vdouble, vsingle, widen
 )
 
 cnp.import_array()
 
-include "tiles.pxi"
 include "operand.pxi"
+include "tiles.pxi"
+include "packing.pxi"
+include "cholesky.pxi"
 
 cdef Table NO_SUMS = Table(NULL, 0)
-
-
-cdef void* scratch(list keep, Py_ssize_t size, bint zeroed) except NULL:
-    """Cache-aligned bytes that live as long as `keep`."""
-    cdef cnp.npy_intp padded = size + 64
-    cdef cnp.ndarray block = cnp.PyArray_EMPTY(1, &padded, cnp.NPY_UINT8, 0)
-    keep.append(block)
-    if zeroed:
-        memset(cnp.PyArray_DATA(block), 0, padded)
-    return <void*>((<size_t>cnp.PyArray_DATA(block) + 63) // 64 * 64)
 
 
 cdef inline Py_ssize_t spread(Py_ssize_t size) noexcept:
@@ -151,18 +144,6 @@ cdef bint usable_in_place(const Operand* A) noexcept nogil:
     )
 
 
-cdef Panel packed_vectors(list keep, Operand V) except *:
-    cdef Panel panel
-    if V.columns == 1:
-        panel = Panel(<real*>scratch(keep, (V.rows + LANES) * sizeof(real), False), STRIP, 1, 1)
-        V.rows, V.columns, V.row_step, V.column_step = 1, V.rows, 0, V.row_step
-    else:
-        panel = new_strips(keep, V.rows, V.columns)
-    with nogil:
-        pack(&V, Window(0, V.rows, 0, V.columns), panel, NO_SUMS)
-    return panel
-
-
 def apply(
     left, vectors, Py_ssize_t start, Py_ssize_t stop, offset, cnp.ndarray image, targets, back
 ):
@@ -190,20 +171,19 @@ def apply(
 
     cdef bint in_place = usable_in_place(&A)
     # The way back needs whole rows in the panel.
-    cdef Py_ssize_t block = p if back_out.data else min(p, 512 if k > 12 else 4096)
-    cdef Py_ssize_t depth = 24 if block <= 256 or k > 4 and block <= 1024 else 16 if k > 1 else 8
-    if k > 24 or not runs_along_rows(&A) or k > 1 and block <= 128:
-        depth, block = 96, block if back_out.data else min(block, 512)
+    cdef Py_ssize_t block = p if back_out.data else min(p, 512), depth = 24
+    if k > 24 or not runs_along_rows(&A) or block <= 128:
+        depth = 96
     depth = max(1, min(depth, stop - start))
     # Tiles overhang a panel by up to this many rows, which must be there to be read.
     cdef Py_ssize_t overhang = 2 * TILE_ROWS + LANES
     cdef Py_ssize_t row_step = spread(block)
-    cdef Py_ssize_t padded_k = round_up(k, LANES) if k > 1 else 1
+    cdef Py_ssize_t padded_k = round_up(k, LANES)
     cdef list keep = []
     cdef Py_ssize_t spare = 2 * TILE_ROWS * row_step * sizeof(real)
     cdef real* packed = <real*>scratch(keep, depth * row_step * sizeof(real) + spare, False)
     memset(packed + depth * row_step, 0, spare)
-    cdef Panel u = new_strips(keep, depth, k), v = packed_vectors(keep, V) if forward else u
+    cdef Panel u = new_strips(keep, depth, k), v = new_strips(keep, p * forward, k)
     cdef Table product = Table(<double*>scratch(keep, depth * padded_k * 8, False), padded_k)
     cdef double* offsets = <double*>scratch(keep, padded_k * 8, True)
     if given_offsets:
@@ -219,6 +199,8 @@ def apply(
     cdef Window window
     cdef Panel part = v
     with nogil:
+        if forward:
+            pack(&V, Window(0, p, 0, k), v, NO_SUMS)
         while start < stop:
             height = min(depth, stop - start)
             memset(product.data, 0, height * padded_k * 8)
@@ -242,15 +224,10 @@ def apply(
                 if not forward:
                     continue
                 part.data = v.data + first * v.depth_step
-                if k == 1:
-                    dot_rows(rows, step, height, part.data, width, product, &ahead)
-                elif k <= LANES:
-                    multiply_narrow(rows, step, height, part.data, width, product, &ahead)
-                else:
-                    multiply(
-                        Panel(rows, STRIP * step, step, 1), height, part, padded_k, width, product,
-                        False, &ahead,
-                    )
+                multiply(
+                    Panel(rows, STRIP * step, step, 1), height, part, padded_k, width, product,
+                    False, &ahead,
+                )
             if out:
                 finite &= store_rows(
                     product, height, k, offsets, out + start * k * (4 if single else 8), single
@@ -263,66 +240,6 @@ def apply(
                 multiply(u, k, Panel(rows, STRIP, 1, step), p, height, back_out, False, &ahead)
             start += height
     return finite
-
-
-ctypedef fused plain:
-    double
-    float
-    cnp.int64_t
-
-
-cdef inline void add_columns(
-    const plain* X, Py_ssize_t down, Py_ssize_t across, Py_ssize_t height, Py_ssize_t p,
-    const double* w, double* sums,
-) noexcept nogil:
-    cdef Py_ssize_t i, j
-    cdef const plain* x
-    cdef double a, b, c, d
-    for j in range(0, p - 3, 4):
-        x, a, b, c, d = X + j * across, w[j], w[j + 1], w[j + 2], w[j + 3]
-        for i in range(height):
-            sums[i] += (a * x[i * down] + b * x[i * down + across]) + (
-                c * x[i * down + 2 * across] + d * x[i * down + 3 * across]
-            )
-    for j in range(p - p % 4, p):
-        x, a = X + j * across, w[j]
-        for i in range(height):
-            sums[i] += a * x[i * down]
-
-
-cdef void sweep(
-    const plain* X, const Operand* A, Py_ssize_t top, Py_ssize_t height, const double* w,
-    double* sums,
-) noexcept nogil:
-    if A.row_step == 1:
-        add_columns(X + top, 1, A.column_step, height, A.columns, w, sums)
-    else:
-        add_columns(X + top * A.row_step, A.row_step, A.column_step, height, A.columns, w, sums)
-
-
-def times_vector(matrix, vector not None, Py_ssize_t start, Py_ssize_t stop, image not None):
-    """Add rows start:stop of matrix @ vector to `image`, a few columns at a time, unpacked.
-
-    For float64, float32 and int64 matrices whose columns are contiguous, or whose rows are short.
-    """
-    cdef Operand A
-    read_operand(&A, <cnp.ndarray?>matrix)
-    check_range(start, stop, A.rows)
-    if A.kind not in (cnp.NPY_DOUBLE, cnp.NPY_FLOAT, cnp.NPY_INT64):
-        raise ValueError(f"cannot sweep a {matrix.dtype} array")
-    cdef const double* w = doubles_of(vector, A.columns)
-    cdef double* sums = doubles_of(image, A.rows)
-    cdef Py_ssize_t height, depth = 2048 if A.row_step == 1 else 256
-    with nogil:
-        while start < stop:
-            height = min(depth, stop - start)
-            if A.kind == cnp.NPY_DOUBLE:
-                sweep(<double*>A.data, &A, start, height, w, sums + start)
-            elif A.kind == cnp.NPY_FLOAT:
-                sweep(<float*>A.data, &A, start, height, w, sums + start)
-            else:
-                sweep(<cnp.int64_t*>A.data, &A, start, height, w, sums + start)
-            start += height
 
 
 def write_rows(left, out not None):

@@ -1,178 +1,221 @@
-"""Eigenpairs of a small symmetric matrix: Householder reduction, then implicit QR steps.
+"""The leading eigenpairs of a symmetric matrix that fits in cache. Built once per SIMD level.
 
-Below a hundred rows LAPACK spends most of its time calling BLAS on short vectors; with the
-loops inlined the same algorithm (Golub and Van Loan, section 8.3) is two to three times faster.
-Built once per SIMD level.
+Householder reduction to a tridiagonal matrix (Golub and Van Loan, section 8.3), bisection for its
+values, and twisted factorisations for its vectors (Parlett and Dhillon, 1997). LAPACK has the same
+steps, but reads the matrix twice for each reflector and takes the eigenvalues one at a time.
 """
 
 cimport numpy as cnp
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, copysign, fabs, frexp, ldexp, sqrt
+from scipy.linalg.cython_lapack cimport dstedc
 
-from arrays cimport doubles_of, round_up
-from simd cimport DOUBLES, ZERO, vdouble
+from arrays cimport Table, doubles_of, largest_size, round_up, scratch, table_of
+from simd cimport DOUBLES, ZERO, splat, total_of, vdouble
 
 import numpy as np
 
 cnp.import_array()
 
-# Of a matrix scaled to size one. Squares of anything larger do not underflow.
-cdef double NEGLIGIBLE = 1e-100
+include "tridiagonal.pxi"
+
+cdef enum:
+    STRIP = 3 * DOUBLES  # vectors that are reflected together
 
 
-cdef struct Square:  # rows are padded with zeros to `step`, a whole number of vectors
-    double* data
-    Py_ssize_t order
-    Py_ssize_t step
+cdef inline vdouble* row_of(Table A, Py_ssize_t i) noexcept nogil:
+    return <vdouble*>(A.data + i * A.row_step)
 
 
-cdef inline vdouble* row_of(Square A, Py_ssize_t i) noexcept nogil:
-    return <vdouble*>(A.data + i * A.step)
+cdef inline void update_rows(
+    Table A, Py_ssize_t top, const double* u, const double* w, const double* v, double* image,
+    int count,
+) noexcept nogil:
+    """Subtract u wᵀ + w uᵀ from `count` (a constant) rows, and add their part of A v to `image`.
+
+    Only the upper triangle is kept, and whole blocks of DOUBLES on the diagonal.
+    """
+    cdef vdouble[2] us, ws, vs, sums
+    cdef vdouble entries, mirrored, uj, wj, vj
+    cdef Py_ssize_t j, first = top // DOUBLES
+    cdef int r
+    uj, wj, vj = (<vdouble*>u)[first], (<vdouble*>w)[first], (<vdouble*>v)[first]
+    for r in range(count):
+        us[r], ws[r], vs[r] = splat(u[top + r]), splat(w[top + r]), splat(v[top + r])
+        entries = row_of(A, top + r)[first] - (us[r] * wj + ws[r] * uj)
+        row_of(A, top + r)[first], sums[r] = entries, entries * vj
+    for j in range(first + 1, A.row_step // DOUBLES):
+        uj, wj, vj = (<vdouble*>u)[j], (<vdouble*>w)[j], (<vdouble*>v)[j]
+        mirrored = (<vdouble*>image)[j]
+        for r in range(count):
+            entries = row_of(A, top + r)[j] - us[r] * wj - ws[r] * uj
+            row_of(A, top + r)[j] = entries
+            sums[r] += entries * vj
+            mirrored += entries * vs[r]
+        (<vdouble*>image)[j] = mirrored
+    for r in range(count):
+        image[top + r] += total_of(sums[r])
 
 
-cdef inline void mix_rows(Square A, Py_ssize_t first, const double* v, double* out) noexcept nogil:
-    """out = vᵀA over the rows and columns from `first`; earlier entries of `out` are not set."""
-    cdef Py_ssize_t i, j
-    cdef vdouble[4] sums
-    cdef int chain
-    for j in range(first // DOUBLES, A.step // DOUBLES):
-        sums = [ZERO, ZERO, ZERO, ZERO]
-        for i in range(first, A.order - 3, 4):
-            for chain in range(4):
-                sums[chain] += v[i + chain] * row_of(A, i + chain)[j]
-        for i in range(A.order - (A.order - first) % 4, A.order):
-            sums[0] += v[i] * row_of(A, i)[j]
-        (<vdouble*>out)[j] = (sums[0] + sums[1]) + (sums[2] + sums[3])
+cdef void tridiagonalise(Table A, Tridiagonal T, double* w, double* image) noexcept nogil:
+    """Row k of A becomes v_k, where the k-th reflector is I - v_k v_kᵀ. `w` starts as zeros.
 
-
-cdef void tridiagonalise(Square A, double* diagonal, double* beside, double* w) noexcept nogil:
-    """Row k of A becomes v_k, where the k-th reflector is I - v_k v_kᵀ."""
-    cdef Py_ssize_t n = A.order, i, j, k
-    cdef double tail, norm, half, vi, wi
+    Each reflector's update of the matrix shares a pass with the next one's product.
+    """
+    cdef Py_ssize_t n = T.order, i, j, k
+    cdef double tail, norm
     cdef double* v
-    cdef vdouble* row
+    cdef double* u = w
     for k in range(n):
-        v = A.data + k * A.step
-        diagonal[k], beside[k], tail = v[k], v[k + 1] if k + 1 < n else 0, 0
-        for j in range(k + 2, n):
-            tail += v[j] * v[j]
-        for j in range(k + 1 if tail > NEGLIGIBLE * NEGLIGIBLE else n):
+        v = A.data + k * A.row_step
+        add_multiple(v + k, -u[k], w + k, n - k)
+        add_multiple(v + k, -w[k], u + k, n - k)
+        T.diagonal[k], T.beside[k] = v[k], v[k + 1] if k + 1 < n else 0
+        tail = dot(v + k + 2, v + k + 2, n - k - 2)
+        for j in range(k // DOUBLES * DOUBLES, k + 1 if tail > NEGLIGIBLE * NEGLIGIBLE else n):
             v[j] = 0
-        if not tail > NEGLIGIBLE * NEGLIGIBLE:
-            continue
-        norm = copysign(sqrt(v[k + 1] * v[k + 1] + tail), v[k + 1])
-        beside[k] = -norm
-        v[k + 1] += norm
-        norm = 1 / sqrt(norm * v[k + 1])
-        for j in range(k + 1, n):
-            v[j] *= norm
-        mix_rows(A, k + 1, v, w)
-        half = 0
-        for j in range(k + 1, n):
-            half += w[j] * v[j] / 2
-        for j in range(k + 1, n):
-            w[j] -= half * v[j]
-        for i in range(k + 1, n):
-            row, vi, wi = row_of(A, i), v[i], w[i]
-            for j in range((k + 1) // DOUBLES, A.step // DOUBLES):
-                row[j] -= vi * (<vdouble*>w)[j] + wi * (<vdouble*>v)[j]
+        if tail > NEGLIGIBLE * NEGLIGIBLE:
+            norm = copysign(sqrt(v[k + 1] * v[k + 1] + tail), v[k + 1])
+            T.beside[k] = -norm
+            v[k + 1] += norm
+            rescale(v + k + 1, 1 / sqrt(norm * v[k + 1]), n - k - 1)
+        for j in range(k, A.row_step):
+            image[j] = 0
+        if k % 2 == 0 and k + 1 < n:
+            update_rows(A, k + 1, u, w, v, image, 1)
+        for i in range(k // 2 * 2 + 2, n - 1, 2):
+            update_rows(A, i, u, w, v, image, 2)
+        if n % 2 and k < n - 1:
+            update_rows(A, n - 1, u, w, v, image, 1)
+        add_multiple(image + k, -dot(image + k, v + k, n - k) / 2, v + k, n - k)
+        u, w, image = v, image, w
 
 
-cdef void multiply_reflectors(Square reflectors, Square Q, double* w) noexcept nogil:
-    """Set Q, which starts as zeros, to the transpose of the product of the reflectors."""
-    cdef Py_ssize_t n = Q.order, i, j, k
+cdef inline void reflect(Table A, Py_ssize_t n, vdouble* Z, int count) noexcept nogil:
+    """Multiply rows of `count` (a constant) SIMD vectors by all the reflectors, the last first."""
+    cdef vdouble[3] pending, sums
+    cdef vdouble z
+    cdef const double* u
     cdef const double* v
-    cdef double vi
-    cdef vdouble* row
-    for k in range(n - 1, -1, -1):
-        Q.data[k * Q.step + k], v = 1, reflectors.data + k * Q.step
-        mix_rows(Q, k + 1, v, w)
+    cdef double ui, vi
+    cdef Py_ssize_t i, k
+    cdef int c
+    for c in range(count):
+        sums[c] = ZERO
+    for k in range(n - 2, -1, -1):
+        u, v = A.data + k * A.row_step, A.data + max(k - 1, 0) * A.row_step
+        for c in range(count):
+            pending[c], sums[c] = sums[c], v[k] * Z[k * count + c]
         for i in range(k + 1, n):
-            row, vi = row_of(Q, i), v[i]
-            for j in range((k + 1) // DOUBLES, Q.step // DOUBLES):
-                row[j] -= vi * (<vdouble*>w)[j]
-    for i in range(n):
-        for j in range(i):
-            vi = Q.data[i * Q.step + j]
-            Q.data[i * Q.step + j] = Q.data[j * Q.step + i]
-            Q.data[j * Q.step + i] = vi
+            ui, vi = u[i], v[i]
+            for c in range(count):
+                z = Z[i * count + c] - ui * pending[c]
+                Z[i * count + c] = z
+                sums[c] += vi * z
 
 
-cdef bint diagonalise(Square Q, double* d, double* e) noexcept nogil:
-    """QR steps with Wilkinson's shift, applied to the rows of Q. False if they do not converge."""
-    cdef Py_ssize_t last = Q.order - 1, first, j, k, steps = 0
-    cdef double x, bulge, square, inverse, c, s, gap, moved
-    cdef vdouble above, below
-    cdef vdouble* upper
-    cdef vdouble* lower
-    while last > 0:
-        first = last
-        while first > 0 and fabs(e[first - 1]) > (
-            DBL_EPSILON / 2 * (fabs(d[first - 1]) + fabs(d[first])) + NEGLIGIBLE
-        ):
-            first -= 1
-        if first == last:
-            last -= 1
-            continue
-        steps += 1
-        if steps > 30 * Q.order:
-            return False
-        gap, square = (d[last - 1] - d[last]) / 2, e[last - 1] * e[last - 1]
-        x = d[first] - d[last] + square / (gap + copysign(sqrt(gap * gap + square), gap))
-        bulge = e[first]
-        for k in range(first, last):
-            square = x * x + bulge * bulge
-            if square < 1e-290:
-                return False
-            inverse = sqrt(square) * (1 / square)  # The root and the quotient overlap.
-            c, s = x * inverse, bulge * inverse
-            if k > first:
-                e[k - 1] = square * inverse
-            gap = s * (d[k + 1] - d[k]) + 2 * c * e[k]
-            moved = s * gap
-            d[k] += moved
-            d[k + 1] -= moved
-            x = c * gap - e[k]
-            e[k] = x
-            if k + 1 < last:
-                bulge = s * e[k + 1]
-                e[k + 1] *= c
-            upper, lower = row_of(Q, k), row_of(Q, k + 1)
-            for j in range(Q.step // DOUBLES):
-                above, below = upper[j], lower[j]
-                upper[j] = c * above + s * below
-                lower[j] = c * below - s * above
-    return True
+cdef void transform_back(
+    Table A, Py_ssize_t n, Table vectors, Py_ssize_t count, double* Z
+) noexcept nogil:
+    cdef Py_ssize_t first, width, step, i, c
+    for first from 0 <= first < count by STRIP:
+        width = min(STRIP, count - first)
+        step = round_up(width, DOUBLES)
+        for c in range(step):
+            for i in range(n):
+                Z[i * step + c] = vectors.data[(first + c) * n + i] if c < width else 0
+        if step == DOUBLES:
+            reflect(A, n, <vdouble*>Z, 1)
+        elif step == 2 * DOUBLES:
+            reflect(A, n, <vdouble*>Z, 2)
+        else:
+            reflect(A, n, <vdouble*>Z, 3)
+        for c in range(width):
+            for i in range(n):
+                vectors.data[(first + c) * n + i] = Z[i * step + c]
 
 
-def small_eigh(matrix not None):
-    """The eigenvalues, in no order, and the eigenvectors in rows; None if this fails."""
-    cdef Py_ssize_t n = len(matrix), step = round_up(n, DOUBLES), i, j
-    cdef const double* source = doubles_of(matrix, n * n)
-    space = np.zeros((2 * n + 4) * step)
-    cdef double* base = doubles_of(space, (2 * n + 4) * step)
-    cdef Py_ssize_t skip = -(<Py_ssize_t>base // 8) & (DOUBLES - 1)
-    cdef Square Q = Square(base + skip, n, step), A = Square(base + skip + n * step, n, step)
-    cdef double* d = A.data + n * step
-    cdef double largest = 0, unit
-    cdef int exponent
-    cdef bint converged = False
+cdef bint by_lapack(Tridiagonal T, values, rows) except -1:
+    """Divide and conquer, which tells apart the vectors of values that are tied."""
+    cdef int n = T.order, room = 1 + 4 * n + n * n, integers = 3 + 5 * n, info
+    cdef list keep = []
+    every = np.empty((n, n))
+    cdef double* vectors = doubles_of(every, every.size)
+    cdef double* work = <double*>scratch(keep, 8 * <Py_ssize_t>room, False)
+    cdef int* counts = <int*>scratch(keep, sizeof(int) * integers, False)
     with nogil:
-        for i in range(n * n):
-            largest = max(largest, fabs(source[i]))
-        if 1e-300 < largest < INFINITY:
-            frexp(largest, &exponent)
-            unit = ldexp(1, -exponent)
-            for i in range(n):
-                for j in range(n):
-                    A.data[i * step + j] = source[i * n + j] * unit
-            tridiagonalise(A, d, d + step, d + 2 * step)
-            multiply_reflectors(A, Q, d + 2 * step)
-            converged = diagonalise(Q, d, d + step)
-            for i in range(n):
-                converged &= d[i] == d[i]  # NaN passes every test of smallness.
-                d[i] /= unit
-    if not converged:
+        dstedc("I", &n, T.diagonal, T.beside, vectors, &n, work, &room, counts, &integers, &info)
+    for i in range(len(values)):
+        values[i] = T.diagonal[n - 1 - i]
+    rows[:] = every[::-1][: len(rows)]
+    return info == 0
+
+
+def leading_pairs(matrix not None, Py_ssize_t count):
+    """The largest eigenvalues, descending, and their vectors in rows, from the upper triangle.
+
+    None if the matrix is not finite.
+    """
+    cdef Py_ssize_t n = len(matrix), step = round_up(n, DOUBLES), i, j
+    if not 0 < count <= n < 30_000:
+        raise ValueError(f"cannot find {count} eigenvalues of a matrix of order {n}")
+    cdef Table source = table_of(matrix, n, n)
+    cdef list keep = []
+    cdef Table A = Table(<double*>scratch(keep, 8 * (n + 4) * step, False), step)
+    cdef double* spare = A.data + n * step
+    cdef double* work = <double*>scratch(keep, 8 * n * max(3 * BATCH, STRIP), False)
+    cdef Tridiagonal T = Tridiagonal(n, spare, spare + step)
+    values, rows = np.empty(count), np.empty((count, n))
+    cdef double* found = doubles_of(values, count)
+    cdef Table vectors = table_of(rows, count, n)
+    cdef double unit = 1, largest = 0
+    cdef double* row
+    cdef int exponent
+    cdef bint solved = False, finite
+    with nogil:
+        for i in range(n):
+            largest = max(largest, largest_size(source.data + i * source.row_step + i, n - i, 1))
+        frexp(largest, &exponent)
+        unit = ldexp(1, -max(exponent, -1000))
+        for j in range(4 * step):
+            spare[j] = 0
+        for i in range(n):
+            row = A.data + i * step
+            for j in range(i // DOUBLES * DOUBLES, i):
+                row[j] = A.data[j * step + i]
+            for j in range(i, n):
+                row[j] = source.data[i * source.row_step + j] * unit
+            for j in range(n, step):
+                row[j] = 0
+        tridiagonalise(A, T, spare + 2 * step, spare + 3 * step)
+        finite = dot(spare, spare, 2 * step) < INFINITY
+        if finite and count < 300 + n // 8:
+            solved = solve_tridiagonal(T, count, found, vectors.data, work)
+    if not (solved or finite and by_lapack(T, values, rows)):
         return None
-    rows = space[skip : skip + (2 * n + 1) * step].reshape(-1, step)
-    return rows[2 * n, :n], rows[:n, :n]
+    with nogil:
+        transform_back(A, n, vectors, count, work)
+        rescale(found, 1 / unit, count)
+    return values, rows
+
+
+def orthonormalise_rows(block not None):
+    """Make the rows orthonormal in place by Gram-Schmidt, run twice, and return the triangle R.
+
+    The rows were Rᵀ times what they now are. One that has nothing left becomes zeros.
+    """
+    cdef Py_ssize_t count, n, i, j
+    count, n = block.shape
+    cdef Table rows = table_of(block, count, n)
+    triangle = np.zeros((count, count))
+    cdef double* R = doubles_of(triangle, count * count)
+    cdef double* row
+    cdef double part
+    with nogil:
+        for i in range(count):
+            row = rows.data + i * rows.row_step
+            for j in range(2 * i):
+                R[j % i * count + i] += remove_part(row, rows.data + j % i * rows.row_step, n)
+            part = R[i * count + i] = sqrt(dot(row, row, n))
+            rescale(row, 1 / part if part else 0, n)
+    return triangle

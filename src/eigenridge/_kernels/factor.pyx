@@ -135,34 +135,47 @@ cdef double stretch(double* L, blas_int order, double* x, bint inverse) noexcept
     return ddot(&order, x, &one, x, &one)
 
 
-def cholesky(gram not None, double alpha, bint overwrite=False):
-    """Factor gram + alpha I = diag(norms) L Lᵀ diag(norms), where L Lᵀ has a unit diagonal.
+def equilibrate(gram not None, double alpha, out not None):
+    """Write the upper triangle of gram + alpha I, scaled to a unit diagonal, to `out`.
 
-    Returns L (Fortran order), the norms, and an estimate of the condition number of L Lᵀ,
-    which is infinite if the factorisation breaks down. A zero diagonal entry is taken as one.
-    With `overwrite`, L takes the place of `gram`, and its other triangle is not cleared.
+    Returns the roots of the diagonal, with one for a zero. `out` may be `gram`.
     """
-    cdef Py_ssize_t p = len(gram), i, j
-    cdef blas_int order = dimension(p)
+    cdef Py_ssize_t p = dimension(len(gram)), i, j
     cdef const double* G = doubles_of(gram, p * p)
-    lower, norms, work = gram if overwrite else np.zeros((p, p)), np.empty(p), np.empty(p)
-    cdef double* L = doubles_of(lower, p * p)
+    cdef double* scaled = doubles_of(out, p * p)
+    norms, work = np.empty(p), np.empty(p)
     cdef double* norm = doubles_of(norms, p)
     cdef double* inverse = doubles_of(work, p)
-    cdef double value, condition = INFINITY
+    cdef double value
     with nogil:
         for i in range(p):
             value = G[i * p + i] + alpha
             norm[i] = sqrt(value) if value > 0 else 1
             inverse[i] = 1 / norm[i]
         for i in range(p):
-            L[i * p + i] = 1
+            scaled[i * p + i], value = 1, inverse[i]
             for j in range(i + 1, p):
-                L[i * p + j] = G[i * p + j] * inverse[i] * inverse[j]
-    if factor_in_blocks(L, order, order, True):
-        with nogil:
-            condition = stretch(L, order, inverse, False) * stretch(L, order, inverse, True)
-    return lower.T, norms, condition if condition < INFINITY else INFINITY
+                scaled[i * p + j] = G[i * p + j] * value * inverse[j]
+    return norms
+
+
+def factor_by_lapack(matrix not None):
+    """As `dense.factor_upper`, for a matrix of any size."""
+    cdef blas_int order = dimension(len(matrix))
+    cdef double* entries = doubles_of(matrix, <Py_ssize_t>order * order)
+    return factor_in_blocks(entries, order, order, True) == 1
+
+
+def estimate_condition(upper not None):
+    """The condition number of UᵀU, from below."""
+    cdef blas_int order = dimension(len(upper))
+    cdef double* L = doubles_of(upper, <Py_ssize_t>order * order)
+    work = np.empty(order)
+    cdef double* x = doubles_of(work, order)
+    cdef double condition
+    with nogil:
+        condition = stretch(L, order, x, False) * stretch(L, order, x, True)
+    return condition if condition < INFINITY else INFINITY
 
 
 def factor_below(matrix not None, scale not None):

@@ -31,14 +31,17 @@ endif
 vectorised = {
   'dense64': ['dense', '-ffp-contract=fast', '-DREAL=double'],
   'dense32': ['dense', '-ffp-contract=fast', '-DREAL=float'],
+  'thin': ['thin', '-ffp-contract=fast'],
   'eigen': ['eigen', '-ffp-contract=fast'],
+  'exponentials': ['exponentials', '-ffp-contract=fast', '-fno-trapping-math'],
+  'norms': ['norms', '-ffp-contract=fast', '-fno-trapping-math'],
   'sag': ['sag', '-ffp-contract=fast'],
   # Emulated gathers, which the vectoriser would make of the scalar loops, are slower.
   'sparse': ['sparse', '-ffp-contract=fast', '-fno-tree-slp-vectorize'],
   # Error-free transformations need every operation rounded as written.
   'compensated': ['compensated', '-ffp-contract=off'],
 }
-plain = ['cpu', 'factor', 'jacobi', 'vectors']
+plain = ['columns', 'cpu', 'errors', 'factor', 'jacobi', 'signs']
 
 modules = {}
 foreach name : plain
@@ -66,8 +69,8 @@ foreach name, recipe : modules
   )
 endforeach
 
-stubs = ['dense.pyi', 'sparse.pyi', 'compensated.pyi', 'eigen.pyi', 'sag.pyi']
-foreach name : plain
+stubs = []
+foreach name : plain + ['compensated', 'dense', 'eigen', 'exponentials', 'norms', 'sag', 'sparse', 'thin']
   stubs += name + '.pyi'
 endforeach
 py.install_sources('__init__.py', 'threads.py', stubs, subdir: subdir)

@@ -2,6 +2,9 @@
 #
 # Cython takes them for scalars and passes their arithmetic to C unchanged.
 
+from arrays cimport entry
+
+
 cdef extern from *:
     """
     #if defined(__AVX512F__)
@@ -18,9 +21,10 @@ cdef extern from *:
         type __attribute__((vector_size(sizeof(type) * (lanes)), aligned(1), may_alias))
     typedef VECTOR(double, DOUBLES) vdouble;
     typedef VECTOR(float, DOUBLES) vsingle;
-    #define widen(v) __builtin_convertvector(v, vdouble)
     #define to_single(v) __builtin_convertvector(v, vsingle)
     #define set_lane(v, lane, x) ((v)[lane] = (x))
+    #define lane_of(v, lane) ((v)[lane])
+    #define splat(x) ((x) - (vdouble){0})
     #define prefetch(address) __builtin_prefetch(address, 0, 2)
     #undef CYTHON_INLINE
     #define CYTHON_INLINE inline __attribute__((always_inline))
@@ -34,7 +38,33 @@ cdef extern from *:
     ctypedef float vsingle  # as many floats as a vdouble has doubles
     const vdouble ZERO "((vdouble){0})"
 
-    vdouble widen(vsingle) noexcept nogil
     vsingle to_single(vdouble) noexcept nogil
     void set_lane(vdouble, int, double) noexcept nogil
+    double lane_of(vdouble, int) noexcept nogil
+    float single_lane_of "lane_of"(vsingle, int) noexcept nogil
+    vdouble splat(double) noexcept nogil
     void prefetch(const void*) noexcept nogil
+
+
+cdef inline vdouble widen(vsingle lanes) noexcept nogil:
+    cdef vdouble wide = ZERO
+    cdef int lane
+    for lane in range(DOUBLES):  # GCC makes one instruction of this, and three of its builtin.
+        set_lane(wide, lane, single_lane_of(lanes, lane))
+    return wide
+
+
+cdef inline double total_of(vdouble lanes) noexcept nogil:
+    cdef double even = lane_of(lanes, 0), odd = lane_of(lanes, 1)
+    cdef int lane
+    for lane in range(2, DOUBLES, 2):
+        even += lane_of(lanes, lane)
+        odd += lane_of(lanes, lane + 1)
+    return even + odd
+
+
+cdef inline vdouble load(const entry* x) noexcept nogil:
+    if entry is double:
+        return (<vdouble*>x)[0]
+    else:
+        return widen((<vsingle*>x)[0])

@@ -4,7 +4,7 @@ from numpy.typing import NDArray
 
 _Array: TypeAlias = NDArray[Any]
 
-def padded_width(width: int) -> int: ...
+def padded_zeros(rows: int, width: int) -> _Array: ...
 
 class Rows:
     canonical: bool

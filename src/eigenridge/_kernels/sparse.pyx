@@ -5,8 +5,14 @@ cimport numpy as cnp
 from arrays cimport Table, check_range, doubles_of, entry, index, round_up, table_of, vector_of
 from simd cimport DOUBLES, ZERO, prefetch, vdouble
 
+import numpy as np
+
 cnp.import_array()
 
+
+cdef enum:
+    CHUNK = 1024  # short rows that are put in order of length together
+    SHORT = 24
 
 cdef enum Job:
     MEASURE
@@ -18,6 +24,7 @@ cdef struct Pass:  # the arguments of every job, so that types are resolved in o
     Job job
     Py_ssize_t start
     Py_ssize_t stop
+    const Py_ssize_t* order  # of rows start:stop; NULL if they ascend
     const double* row_scale
     Table out
     Py_ssize_t first  # GRAM fills rows first:last of `out`
@@ -31,13 +38,18 @@ cdef struct Pass:  # the arguments of every job, so that types are resolved in o
     double* shift_sums
 
 
+cdef inline Py_ssize_t row_at(const Pass* job, Py_ssize_t turn) noexcept nogil:
+    return job.order[turn - job.start] if job.order else turn
+
+
 cdef void measure(
     const entry* values, const index* columns, const index* starts, Pass* job
 ) noexcept nogil:
-    cdef Py_ssize_t i, s
+    cdef Py_ssize_t turn, i, s
     cdef double weight, weighted
     cdef double* pair
-    for i in range(job.start, job.stop):
+    for turn in range(job.start, job.stop):
+        i = row_at(job, turn)
         weight = job.row_scale[i] * job.row_scale[i] if job.row_scale else 1
         for s in range(starts[i], starts[i + 1]):
             weighted, pair = weight * values[s], job.out.data + 2 * <Py_ssize_t>columns[s]
@@ -48,10 +60,12 @@ cdef void measure(
 cdef void gram(
     const entry* values, const index* columns, const index* starts, Pass* job
 ) noexcept nogil:
-    cdef Py_ssize_t i, s, t, end, middle
-    cdef double weight, weighted
+    cdef Py_ssize_t turn, i, s, t, end, middle, column
+    cdef double weight, weighted, second, value
     cdef double* row
-    for i in range(job.start, job.stop):
+    cdef double* below
+    for turn in range(job.start, job.stop):
+        i = row_at(job, turn)
         weight = job.row_scale[i] * job.row_scale[i] if job.row_scale else 1
         s, t, end = starts[i], starts[i + 1], starts[i + 1]
         while job.first and s < t:
@@ -63,25 +77,19 @@ cdef void gram(
         while s < end and columns[s] < job.last:
             weighted = weight * values[s]
             row = job.out.data + (columns[s] - job.first) * job.out.row_step
-            for t in range(s, end):
-                row[columns[t]] += weighted * values[t]
-            s += 1
-
-
-cdef inline double finish_entry(
-    Pass* job, Py_ssize_t i, Py_ssize_t j, double product
-) noexcept nogil:
-    """Centre, scale and store entry (i, j) of the product; return what it sends back."""
-    cdef double scale = job.row_scale[i] if job.row_scale else 1
-    cdef double shift = job.row_shift[i] if job.row_shift else 1
-    product = (product - shift * job.vector_shift[j]) * scale
-    if job.image:
-        job.image[i * job.width + j] = product
-    if job.targets:
-        product -= job.targets[i * job.width + j]
-    product *= scale
-    job.shift_sums[j] += shift * product
-    return product
+            if s + 1 == end or columns[s + 1] >= job.last:
+                for t in range(s, end):
+                    row[columns[t]] += weighted * values[t]
+                break
+            # Two rows of the result share each entry that is read.
+            row[columns[s]] += weighted * values[s]
+            second = weight * values[s + 1]
+            below = job.out.data + (columns[s + 1] - job.first) * job.out.row_step
+            for t in range(s + 1, end):
+                value, column = values[t], columns[t]
+                row[column] += weighted * value
+                below[column] += second * value
+            s += 2
 
 
 cdef void apply_one(
@@ -90,10 +98,11 @@ cdef void apply_one(
     cdef const double* vector = job.vectors
     cdef double* back = job.out.data
     cdef double[4] sums
-    cdef double sent
-    cdef Py_ssize_t i, s, end
+    cdef double sent, scale, shift, level = job.vector_shift[0], shift_sum = 0
+    cdef Py_ssize_t turn, i, s, end
     cdef int lane
-    for i in range(job.start, job.stop):
+    for turn in range(job.start, job.stop):
+        i = row_at(job, turn)
         sums = [0, 0, 0, 0]
         s, end = starts[i], starts[i + 1]
         if vector:
@@ -106,7 +115,13 @@ cdef void apply_one(
             while s < end:
                 sums[0] += values[s] * vector[columns[s]]
                 s += 1
-        sent = finish_entry(job, i, 0, (sums[0] + sums[1]) + (sums[2] + sums[3]))
+        scale = job.row_scale[i] if job.row_scale else 1
+        shift = job.row_shift[i] if job.row_shift else 1
+        sent = ((sums[0] + sums[1]) + (sums[2] + sums[3]) - shift * level) * scale
+        if job.image:
+            job.image[i] = sent
+        sent = (sent - job.targets[i] if job.targets else sent) * scale
+        shift_sum += shift * sent
         if back:
             s = starts[i]
             while s + 4 <= end:
@@ -118,6 +133,7 @@ cdef void apply_one(
             while s < end:
                 back[columns[s]] += sent * values[s]
                 s += 1
+    job.shift_sums[0] += shift_sum
 
 
 cdef inline void apply_group(
@@ -125,33 +141,60 @@ cdef inline void apply_group(
     int count,
 ) noexcept nogil:
     """The pass for `count` (a constant) SIMD vectors of columns, from column `first`."""
-    cdef Py_ssize_t step = round_up(job.width, DOUBLES), i, j, s
-    cdef Py_ssize_t width = min(count * DOUBLES, job.width - first)
+    cdef Py_ssize_t step = round_up(job.width, DOUBLES) if count > 1 or first else DOUBLES
+    cdef Py_ssize_t width = min(count * DOUBLES, job.width - first), turn, i, j, s, end
     cdef const double* vectors = job.vectors + first if job.vectors else NULL
     cdef double* back = job.out.data + first if job.out.data else NULL
-    cdef vdouble[6] sums, spilled
+    cdef vdouble[6] sums, spilled, levels, shift_sums
     cdef vdouble* row
-    cdef double value
-    cdef int v
-    for i in range(job.start, job.stop):
-        for v in range(count):
-            sums[v] = ZERO
-        if job.vectors:
-            for s in range(starts[i], starts[i + 1]):
-                value, row = values[s], <vdouble*>(vectors + columns[s] * step)
+    cdef double value, scale, shift
+    cdef int v, chains = 4 if count == 1 else 2 if count <= 3 else 1, chain
+    for v in range(count):
+        levels[v] = shift_sums[v] = ZERO
+    for j in range(width):
+        (<double*>levels)[j] = job.vector_shift[first + j]
+    for turn in range(job.start, job.stop):
+        i = row_at(job, turn)
+        scale = job.row_scale[i] if job.row_scale else 1
+        shift = job.row_shift[i] if job.row_shift else 1
+        s, end = starts[i], starts[i + 1]
+        for v in range(count * chains):
+            sums[v] = -shift * levels[v] if v < count else ZERO
+        while vectors and s + chains <= end:
+            for chain in range(chains):
+                value, row = values[s + chain], <vdouble*>(vectors + columns[s + chain] * step)
                 for v in range(count):
-                    sums[v] += value * row[v]
-        for v in range(count):
-            spilled[v] = sums[v]
-        for j in range(width):
-            (<double*>spilled)[j] = finish_entry(job, i, first + j, (<double*>spilled)[j])
-        if job.out.data:
+                    sums[chain * count + v] += value * row[v]
+            s += chains
+        while vectors and chains > 1 and s < end:
+            value, row = values[s], <vdouble*>(vectors + columns[s] * step)
             for v in range(count):
+                sums[v] += value * row[v]
+            s += 1
+        for v in range(count, count * chains):
+            sums[v % count] += sums[v]
+        for v in range(count):
+            sums[v] *= scale
+        if job.image or job.targets:
+            for v in range(count):
+                spilled[v] = sums[v]
+            for j in range(width if job.image else 0):
+                job.image[i * job.width + first + j] = (<double*>spilled)[j]
+            for j in range(width if job.targets else 0):
+                (<double*>spilled)[j] -= job.targets[i * job.width + first + j]
+            for v in range(count if job.targets else 0):
                 sums[v] = spilled[v]
-            for s in range(starts[i], starts[i + 1]):
-                value, row = values[s], <vdouble*>(back + columns[s] * step)
-                for v in range(count):
-                    row[v] += value * sums[v]
+        for v in range(count):
+            sums[v] *= scale
+            shift_sums[v] += shift * sums[v]
+        for s in range(starts[i], end if back else 0):
+            value, row = values[s], <vdouble*>(back + columns[s] * step)
+            for v in range(count):
+                row[v] += value * sums[v]
+    for v in range(count):
+        spilled[v] = shift_sums[v]
+    for j in range(width):
+        job.shift_sums[first + j] += (<double*>spilled)[j]
 
 
 cdef void apply_many(
@@ -176,7 +219,7 @@ cdef void apply_many(
         first += count * DOUBLES
 
 
-cdef void run_typed(
+cdef void run_job(
     const entry* values, const index* columns, const index* starts, Pass* job
 ) noexcept nogil:
     if job.job == MEASURE:
@@ -187,6 +230,34 @@ cdef void run_typed(
         apply_one(values, columns, starts, job)
     else:
         apply_many(values, columns, starts, job)
+
+
+cdef void run_typed(
+    const entry* values, const index* columns, const index* starts, Pass* job
+) noexcept nogil:
+    """Short rows are taken in order of length, so that the processor foresees their ends."""
+    cdef Py_ssize_t[CHUNK] order
+    cdef Py_ssize_t[2 * SHORT + 1] places
+    cdef Py_ssize_t stop = job.stop, i, length
+    job.order = NULL
+    if starts[stop] - starts[job.start] >= SHORT * (stop - job.start):
+        run_job(values, columns, starts, job)
+        return
+    job.order = order
+    while job.start < stop:
+        job.stop = min(job.start + CHUNK, stop)
+        for length in range(2 * SHORT + 1):
+            places[length] = 0
+        for i in range(job.start, job.stop):
+            places[min(starts[i + 1] - starts[i] + 1, 2 * SHORT)] += 1
+        for length in range(2 * SHORT):
+            places[length + 1] += places[length]
+        for i in range(job.start, job.stop):
+            length = min(starts[i + 1] - starts[i], 2 * SHORT - 1)
+            order[places[length]] = i
+            places[length] += 1
+        run_job(values, columns, starts, job)
+        job.start = job.stop
 
 
 cdef int inspect(
@@ -200,13 +271,12 @@ cdef int inspect(
     if starts[0] != 0 or starts[n_rows] > size:
         return -1
     for i in range(n_rows):
-        if starts[i + 1] < starts[i] or starts[i + 1] > starts[n_rows]:
-            return -1
-        # A descent across the start of a row does not count.
+        high |= starts[i + 1] < starts[i]
+    if high or starts[n_rows] == 0:
+        return -1 if high else 1
+    for i in range(n_rows):  # A descent across the start of a row does not count.
         if 0 < starts[i] < starts[i + 1]:
             descents -= columns[starts[i]] <= columns[starts[i] - 1]
-    if starts[n_rows] == 0:
-        return 1
     low = high = columns[0]
     for s in range(1, starts[n_rows]):
         low, high = min(low, columns[s]), max(high, columns[s])
@@ -214,9 +284,16 @@ cdef int inspect(
     return -1 if low < 0 or high >= n_columns else descents == 0
 
 
-def padded_width(Py_ssize_t width):
-    """The row length that `Rows.apply` needs for this many vectors."""
+cdef inline Py_ssize_t padded_width(Py_ssize_t width) noexcept:
     return round_up(width, DOUBLES) if width > 1 else width
+
+
+def padded_zeros(Py_ssize_t rows, Py_ssize_t width):
+    """Room for `width` vectors as `Rows.apply` needs them: rows of whole, aligned SIMD vectors."""
+    cdef Py_ssize_t step = padded_width(width)
+    space = np.zeros(rows * step + 8)
+    cdef Py_ssize_t skip = -(<Py_ssize_t>doubles_of(space, space.size) // 8) & 7
+    return space[skip : skip + rows * step].reshape(rows, step)
 
 
 cdef class Rows:
@@ -305,7 +382,7 @@ cdef class Rows:
 
         `image` receives U. With R = diag(row_scale) (U - targets), `back` gains MᵀR and
         `shift_sums` gains row_shiftᵀR. For None, `row_scale` and `row_shift` are ones, and
-        `vectors` and `targets` zeros. `vectors` and `back` have rows of `padded_width`.
+        `vectors` and `targets` zeros. `vectors` and `back` come from `padded_zeros`.
         """
         cdef Pass job
         job.job, job.width = APPLY, len(vector_shift)

@@ -17,7 +17,6 @@ cdef extern from *:
     const vreal REAL_ZERO "((vreal){0})"
 
     vpacked narrow(vdouble) noexcept nogil
-    vdouble widen_packed "widen"(vpacked) noexcept nogil
 
 
 cdef struct Panel:  # items (columns, usually) in strips, each running along the summed axis
@@ -27,39 +26,16 @@ cdef struct Panel:  # items (columns, usually) in strips, each running along the
     Py_ssize_t depth_step
 
 
-cdef struct Lookahead:  # runs of bytes still to prefetch, `lines` at a time
-    char* run
-    Py_ssize_t runs
-    Py_ssize_t run_step
-    Py_ssize_t run_bytes
-    Py_ssize_t offset
-    Py_ssize_t lines
-
-
 cdef inline real* start_of(Panel panel, size_t item) noexcept nogil:
     return panel.data + item // STRIP * panel.strip_step + item % STRIP * panel.item_step
-
-
-cdef inline void spread_over(Lookahead* ahead, Py_ssize_t steps) noexcept nogil:
-    ahead.lines = ahead.runs * (ahead.run_bytes // 64 + 1) // max(steps, 1) + 1
-
-
-cdef inline void fetch_some(Lookahead* ahead) noexcept nogil:
-    cdef Py_ssize_t lines = ahead.lines
-    while lines > 0 and ahead.runs > 0:
-        prefetch(ahead.run + ahead.offset)
-        lines -= 1
-        ahead.offset += 64
-        if ahead.offset >= ahead.run_bytes:
-            ahead.run += ahead.run_step
-            ahead.runs -= 1
-            ahead.offset = 0
 
 
 cdef inline void add_vector(double* out, vreal vector) noexcept nogil:
     cdef int half
     for half in range(LANES // DOUBLES):
-        (<vdouble*>out)[half] += widen_packed((<vpacked*>&vector)[half])
+        (<vdouble*>out)[half] += (
+            (<vdouble*>&vector)[half] if sizeof(real) == 8 else widen((<vsingle*>&vector)[half])
+        )
 
 
 cdef inline void tile(
@@ -145,46 +121,3 @@ cdef void multiply(
                     )
                     fetch_some(ahead)
         first = last
-
-
-cdef void multiply_narrow(
-    const real* rows, Py_ssize_t row_step, Py_ssize_t height, const real* vectors,
-    Py_ssize_t width, Table out, Lookahead* ahead,
-) noexcept nogil:
-    """out += rows @ vectors, one SIMD vector wide, with twice the rows to keep the FMAs busy."""
-    cdef Py_ssize_t top
-    for top from 0 <= top < height by 2 * TILE_ROWS:
-        tile(
-            rows + top * row_step, row_step, 1, vectors, LANES, width,
-            Table(out.data + top * out.row_step, out.row_step),
-            min(2 * TILE_ROWS, height - top), LANES, 2 * TILE_ROWS, 1,
-        )
-        fetch_some(ahead)
-
-
-cdef void dot_rows(
-    const real* rows, Py_ssize_t row_step, Py_ssize_t height, const real* vector,
-    Py_ssize_t width, Table out, Lookahead* ahead,
-) noexcept nogil:
-    """out[:, 0] += rows @ vector, for rows that may be read four at a time."""
-    cdef vreal[4] sums
-    cdef vreal across, total
-    cdef real dot
-    cdef Py_ssize_t top, j
-    cdef int i, lane
-    for top in range(0, height, 4):
-        for i in range(4):
-            sums[i] = REAL_ZERO
-        for j from 0 <= j <= width - LANES by LANES:
-            across = (<vreal*>(vector + j))[0]
-            for i in range(4):
-                sums[i] += (<vreal*>(rows + (top + i) * row_step + j))[0] * across
-        for i in range(4):
-            total, dot = sums[i], 0
-            for lane in range(LANES):
-                dot += (<real*>&total)[lane]
-            for j in range(width - width % LANES, width):
-                dot += rows[(top + i) * row_step + j] * vector[j]
-            if top + i < height:
-                out.data[(top + i) * out.row_step] += dot
-        fetch_some(ahead)

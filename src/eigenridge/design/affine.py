@@ -11,7 +11,7 @@ from . import passes
 from .chunks import is_chunked, map_rows
 from .inputs import FLOAT32, Matrix, largest_entry
 from .moments import Mean
-from .sparse import Compressed, SparseDesign
+from .sparse import Compressed, SparseDesign, padded
 
 
 def affine_map(
@@ -37,19 +37,34 @@ def affine_map(
         single = k > 8 and dtype == FLOAT32
         finite = passes.multiply(passes.Operand(X, mean), vectors, out, offset, single)
     else:
-        shift = np.zeros(k) if mean is None else np.einsum("i,ij", mean, vectors)
-        shift = shift if offset is None else shift - offset
-        if X.format == "csr":
-            out = np.empty((n, k))
-            sums = Compressed(X).apply(vectors, shift, image=out)[1]
-        else:  # By columns, so that nothing is converted.
-            pushes = np.negative(vectors, order="C", dtype=np.float64)
-            out = Compressed(X.T).apply(None, np.zeros(k), targets=pushes, back=True)[0] - shift
-            sums = out
-        out, finite = out.astype(dtype, copy=False), bool(np.isfinite(sums).all())
+        out, finite = _sparse_map(X, vectors, mean, offset)
+        out = out.astype(dtype, copy=False)
     if not finite:
         largest_entry(X, "X")
     return out
+
+
+def _sparse_map(
+    X: Matrix, vectors: Array, mean: Array | None, offset: Array | None
+) -> tuple[Array, bool]:
+    """The float64 result, and whether it is finite."""
+    (n, p), k = X.shape, vectors.shape[1]
+    shift = np.zeros(k) if mean is None else np.einsum("i,ij", mean, vectors)
+    shift = shift if offset is None else shift - offset
+    if X.format == "csc":  # By columns, so that nothing is converted.
+        pushes = np.negative(vectors, order="C", dtype=np.float64)
+        out = Compressed(X.T).apply(None, np.zeros(k), targets=pushes, back=True)[0] - shift
+        return out, bool(np.isfinite(out).all())
+    rows, out = Compressed(X), np.empty((n, k))
+    if k == 1 or (X.nnz < 2 * p and p > 5000):  # Interleaving the vectors would not be repaid.
+        image, sums = out if k == 1 else np.empty((n, 1)), np.empty(k)
+        for j, vector in enumerate(vectors.T):
+            vector = np.ascontiguousarray(vector, np.float64)
+            sums[j] = rows.apply(vector, shift[j : j + 1], image=image)[1][0]
+            out[:, j : j + 1] = image
+    else:
+        sums = rows.apply(padded(vectors, None, None)[0], shift, image=out)[1]
+    return out, bool(np.isfinite(sums).all())
 
 
 def centred_product(

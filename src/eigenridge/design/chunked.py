@@ -115,12 +115,15 @@ def _summary_if_weighted(block: Samples) -> Summary | None:
 
 
 class ChunkedDesign(OperatorDesign):
-    """Each product is a pass on the workers, which sends them the vectors and sums their parts."""
+    """Each product is a pass on the workers, which sends them the vectors and sums their parts.
+
+    Results are copied, because what comes off the network may be misaligned or read-only.
+    """
 
     def normal(self, vectors: Array, targets: Array | None = None) -> Array:
         if self.transposed or targets is not None:
             return super().normal(vectors, targets)
-        return self._reduce(lambda block, _: block.normal(vectors), np.add)
+        return np.array(self._reduce(lambda block, _: block.normal(vectors), np.add))
 
     def gram_cost(self, single: bool = False) -> float:
         return np.inf
@@ -137,7 +140,7 @@ class ChunkedDesign(OperatorDesign):
 
     def _product(self, vectors: Array, transposed: bool) -> Array:
         if transposed:
-            return self._reduce(lambda block, y: block.rmatmat(y), np.add, vectors)
+            return np.array(self._reduce(lambda block, y: block.rmatmat(y), np.add, vectors))
         return np.vstack(self._reduce(lambda block, _: [block.matmat(vectors)], list.__add__))
 
     @property

@@ -1,9 +1,11 @@
 """The Design of a dense array in any layout, read in place."""
 
-from typing import Any
+from math import hypot
+from typing import Any, Self
 
 import numpy as np
 
+from .._kernels.columns import medians
 from .._kernels.factor import complete_gram
 from ..linalg import Array
 from . import passes
@@ -34,6 +36,11 @@ class DenseDesign(Design):
     def operand(self, part: slice) -> passes.Operand:
         return self._whole().rows(part)
 
+    def reweighted(self, weights: Array) -> Self:
+        other = type(self)(self.X, weights, name=self.name, in_range=True)
+        other.centred, other._mean = self.centred, Mean.at(self._mean.high)  # a fair first guess
+        return other
+
     def stored_rows(self) -> tuple[Array, Array]:
         return self.X, self.mean.high
 
@@ -47,17 +54,16 @@ class DenseDesign(Design):
         return passes.cycles(self.X.size, self.shape[1] / 2 + 2, single)
 
     def pass_cost(self, width: int) -> float:
-        return passes.cycles(self.X.size, 4 if width == 1 else 2 * width + 4)
+        reading = self.X.nbytes / 4 * (self.X.nbytes > 2e7)
+        return hypot(passes.pass_cycles(self.X.size, width, ways=2), reading)
 
     def _whole(self) -> passes.Operand:
         return self._wrap(self.X, self.mean)
 
     def _measure(self) -> None:
         for final in ATTEMPTS:
-            operand = self._wrap(self.X, self._mean)
-            sums = passes.products(operand, None, gram=False, measure=True).left_sums
-            assert sums is not None
-            if self._accept(sums, final)[1]:
+            operand = self._wrap(self.X, self._mean)._replace(shift_low=None)
+            if self._accept(passes.column_sums(operand), final)[1]:
                 return
 
     def _products(self, targets: Design | None, single: bool) -> tuple[Array, Array]:
@@ -96,9 +102,7 @@ def _typical_row(X: Array, weights: Array | None) -> Array:
         rows = np.append((_SAMPLE * len(X)).astype(np.intp), weights.argmax())
         mass = np.cumsum(weights[rows])
         rows = rows[np.searchsorted(mass, _SAMPLE[:count] * mass[-1])]
-    sample = X[rows]
-    sample.sort(axis=0)
-    return sample[count // 2].astype(np.float64)
+    return medians(np.ascontiguousarray(X[rows], np.float64))
 
 
 def _fits_float32(design: Design) -> bool:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from .. import _kernels
 from .._kernels import threads
-from .._kernels.vectors import dense_row_norms, sparse_row_norms
 from ..linalg import Array
 from .inputs import as_matrix, result_dtype
 
@@ -33,21 +33,23 @@ def row_norms(X: Any, squared: bool = False) -> Array:
     """
     X = as_matrix(X, allow_empty=True)
     n, dtype = X.shape[0], result_dtype(X)
-    norms = np.zeros(n, dtype)
     if 0 in X.shape:
-        return norms
+        return np.zeros(n, dtype)
+    norms = np.empty(n, dtype)
     if isinstance(X, np.ndarray):
 
         def work(rows: tuple[int, int]) -> None:
             part = slice(*rows)
-            dense_row_norms(X[part].astype(dtype, copy=False), squared, norms[part])
+            _kernels.norms.dense_row_norms(X[part].astype(dtype, copy=False), squared, norms[part])
 
     else:
         X = X.tocsr()
-        starts = X.indptr.astype(np.int64, copy=False)
+        starts = X.indptr
 
         def work(rows: tuple[int, int]) -> None:
-            sparse_row_norms(X.data, starts[rows[0] : rows[1] + 1], squared, norms[slice(*rows)])
+            _kernels.norms.sparse_row_norms(
+                X.data, starts[rows[0] : rows[1] + 1], squared, norms[slice(*rows)]
+            )
 
     threads.run(work, threads.split(n, X.size + 10 * n))
     return norms

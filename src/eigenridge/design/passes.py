@@ -9,7 +9,6 @@ from .._kernels import threads
 from ..linalg import Array
 
 BLOCK = 1008  # columns per task: whole tiles at every SIMD level, and a few MB of sums
-SWEPT = frozenset(map(np.dtype, ("f8", "f4", "i8")))
 FUSED_PANEL = 32768  # the longest row that still fits a cache several times over
 
 
@@ -63,10 +62,46 @@ def _dense_kernels(single: bool) -> Any:
     return _kernels.dense32 if single else _kernels.dense64
 
 
+def pass_cycles(elements: float, width: int, ways: int = 1, single: bool = False) -> float:
+    """The cost of multiplying by `width` vectors, one way or there and back."""
+    return min(cycles(elements, ways * width, single), elements * (0.5 + ways * width / 5))
+
+
+def _is_thin(A: Operand, k: int) -> bool:
+    """Whether packing A would cost more than it saves on k vectors."""
+    return k <= 4 or (k <= 8 and min(A.values.shape) >= 64)
+
+
+def _apply_for(A: Operand, k: int, single: bool) -> Any:
+    return (_kernels.thin if _is_thin(A, k) else _dense_kernels(single)).apply
+
+
+def column_sums(A: Operand) -> Array:
+    """The weighted sums of the columns, and the sums of their squares."""
+    (n, p), add = A.shape, _kernels.thin.add_column_sums
+    if p > n:
+        sums = np.zeros((2, p))
+        parts = [slice(*columns) for columns in threads.split(p, n * p)]
+        threads.run(lambda part: add(A.columns(part), 0, n, sums[:, part]), parts)
+        return sums
+
+    def work(rows: tuple[int, int]) -> Array:
+        sums = np.zeros((2, p))
+        add(A, *rows, sums)
+        return sums
+
+    return threads.add_up(work, threads.split(n, n * p, overhead=10 * p))
+
+
+def row_squares(A: Operand) -> Array:
+    """The squared norm of each row, but for the low part of the shift."""
+    return column_sums(A._replace(shift_low=None).T)[1]
+
+
 def products(
     A: Operand, B: Operand | None, *, gram: bool, measure: bool = False, single: bool = False
 ) -> Products:
-    """Add up products of A and B, multiplying in float32 if `single`."""
+    """Add up products of A and B, which may be multiplied in float32 if `single`."""
     n, p = A.shape
     k = 0 if B is None else B.shape[1]
     totals = Products(
@@ -75,13 +110,17 @@ def products(
         np.zeros((2, p)) if measure else None,
         np.zeros((2, k)) if measure and k else None,
     )
-    add_products = _dense_kernels(single).add_products
+    thin = gram and not A.transposed and p + k <= (12 if _runs_along_rows(A) else 36)
+    add_products = (_kernels.thin if thin else _dense_kernels(single)).add_products
     if cycles(n * (p + k), gram * p / 2 + min(k, p), single) < 2 * threads.SHORTEST_TASK:
         add_products(A, B, 0, n, *totals)
         return totals
 
     def work(task: tuple[Operand, Operand | None, Products, tuple[int, int]]) -> list[Any]:
         left, right, outputs, rows = task
+        if rows[0] == 0:  # The first part is combined before the others, so needs no room.
+            add_products(left, right, *rows, *outputs)
+            return []
         parts = [None if out is None else np.zeros(out.shape) for out in outputs]
         add_products(left, right, *rows, *parts)
         return [(out, part) for out, part in zip(outputs, parts, strict=True) if out is not None]
@@ -140,39 +179,16 @@ def multiply(
     A: Operand, vectors: Array, out: Array, offset: Array | None = None, single: bool = False
 ) -> bool:
     """Write A @ vectors + offset to `out`, and tell whether it is finite."""
-    n, k = A.shape[0], vectors.shape[1]
-    if k == 1 and n > 32 and _sweeps(A):
-        image = out if out.dtype == np.float64 else np.empty((n, 1))
-        image[:] = 0 if offset is None else offset
-        _add_times_vector(A.values, np.ascontiguousarray(vectors, np.float64), image)
-    elif _better_transposed(A, k):
-        image = multiply_back(A.T, vectors, single)
-        image = image if offset is None else image + offset
-    else:
-        return _multiply_packed(A, vectors, out, offset, single)
-    if image is not out:
-        out[:] = image
-    return bool(np.isfinite(image).all())
-
-
-def _sweeps(A: Operand) -> bool:
-    """Whether A is a bare matrix that is quicker to multiply by a vector without packing."""
-    X = A.values
-    bare = not A.transposed and all(part is None for part in A[1:5])
-    return bare and X.dtype in SWEPT and (X.shape[1] <= 8 or X.strides[0] == X.itemsize)
-
-
-def _add_times_vector(X: Array, vector: Array, image: Array) -> None:
-    tasks = threads.split(len(X), X.size)
-    threads.run(lambda rows: _kernels.dense64.times_vector(X, vector, *rows, image), tasks)
-
-
-def _multiply_packed(
-    A: Operand, vectors: Array, out: Array, offset: Array | None, single: bool
-) -> bool:
     (n, p), k = A.shape, vectors.shape[1]
-    apply = _dense_kernels(single).apply
-    tasks = threads.split(n, cycles(n * p, k, single) + n * k, overhead=p * k / 2)
+    long_vectors = p > n and p * k > 4 * FUSED_PANEL and not _is_thin(A, k)
+    if long_vectors or _better_transposed(A, k):
+        image = (
+            _cross(A.T, vectors, single) if long_vectors else multiply_back(A.T, vectors, single)
+        )
+        out[:] = image if offset is None else image + offset
+        return bool(np.isfinite(image).all())
+    apply = _apply_for(A, k, single)
+    tasks = threads.split(n, pass_cycles(n * p, k, 1, single) + n * k, overhead=p * k / 2)
     if len(tasks) == 1:
         return apply(A, vectors, 0, n, offset, out, None, None)
     finite: list[bool] = []
@@ -184,27 +200,33 @@ def _multiply_packed(
 
 def multiply_back(A: Operand, images: Array, single: bool = False) -> Array:
     """Aᵀ @ images."""
-    k = images.shape[1]
-    if _better_transposed(A, k):
-        out = np.empty((A.shape[1], k))
+    (n, p), k = A.shape, images.shape[1]
+    if p > n if _is_thin(A, k) else _better_transposed(A, k):
+        out = np.empty((p, k))
         multiply(A.T, images, out, single=single)
         return out
-    if k <= 12 and _whole_rows_fit(A, k):
-        return _there_and_back(A, None, np.negative(images, order="C", dtype=np.float64), single)
+    if _is_thin(A, k) or (k <= 12 and _whole_rows_fit(A, k)):
+        pushes = np.negative(images, order="C", dtype=np.float64)
+        return _there_and_back(A, None, pushes, None, single)
+    return _cross(A, images, single)
+
+
+def _cross(A: Operand, images: Array, single: bool) -> Array:
+    """Aᵀ @ images, with both packed a panel at a time."""
     cross = products(A, Operand(images), gram=False, single=single).cross
     assert cross is not None
     return cross.T
 
 
-def normal(A: Operand, vectors: Array, targets: Array | None) -> Array:
-    """Aᵀ (A @ vectors - targets), reading A once if its rows are short enough."""
+def normal(
+    A: Operand, vectors: Array, targets: Array | None = None, image: Array | None = None
+) -> Array:
+    """Aᵀ (A @ vectors - targets), in one pass if rows are short. `image` receives A @ vectors."""
     if _whole_rows_fit(A, vectors.shape[1]):
-        return _there_and_back(A, vectors, targets, single=False)
-    image = np.empty((A.shape[0], vectors.shape[1]))
+        return _there_and_back(A, vectors, targets, image, single=False)
+    image = np.empty((A.shape[0], vectors.shape[1])) if image is None else image
     multiply(A, vectors, image)
-    if targets is not None:
-        image -= targets
-    return multiply_back(A, image)
+    return multiply_back(A, image if targets is None else image - targets)
 
 
 def _runs_along_rows(A: Operand) -> bool:
@@ -214,29 +236,34 @@ def _runs_along_rows(A: Operand) -> bool:
 
 def _better_transposed(A: Operand, k: int) -> bool:
     """Whether A has so many contiguous columns that reading a little of each would be slow."""
-    return A.shape[1] > 128 and A.shape[0] > 32 and k <= 48 and not _runs_along_rows(A)
+    n, p = A.shape
+    if _is_thin(A, k):
+        return p > n and not _runs_along_rows(A)
+    return p > 128 and n > 32 and k <= 48 and not _runs_along_rows(A)
 
 
 def _whole_rows_fit(A: Operand, k: int) -> bool:
     """Whether a panel of whole rows stays in cache beside k vectors of their length."""
     p = A.shape[1]
-    return p * k <= 2 * FUSED_PANEL and p <= (FUSED_PANEL if _runs_along_rows(A) else 512)
+    return p * k <= 2 * FUSED_PANEL and (
+        _runs_along_rows(A) or p <= (1024 if _is_thin(A, k) else 512)
+    )
 
 
 def _there_and_back(
-    A: Operand, vectors: Array | None, targets: Array | None, single: bool
+    A: Operand, vectors: Array | None, targets: Array | None, image: Array | None, single: bool
 ) -> Array:
     given = targets if vectors is None else vectors
     assert given is not None
     (n, p), k = A.shape, given.shape[1]
-    apply = _dense_kernels(single).apply
+    apply = _apply_for(A, k, single)
 
     def work(rows: tuple[int, int]) -> Array:
         back = np.zeros((k, p))
-        apply(A, vectors, *rows, None, None, targets, back)
+        apply(A, vectors, *rows, None, image, targets, back)
         return back
 
-    cost = cycles(n * p, k if vectors is None else 2 * k, single)
+    cost = pass_cycles(n * p, k, 1 + (vectors is not None), single)
     return threads.add_up(work, threads.split(n, cost, overhead=5 * p * k)).T
 
 

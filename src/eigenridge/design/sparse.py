@@ -8,6 +8,7 @@ from scipy import sparse
 
 from .. import _kernels
 from .._kernels import threads
+from .._kernels.columns import rescale
 from .._kernels.factor import complete_gram
 from ..linalg import Array, column_dots
 from . import passes
@@ -42,8 +43,6 @@ class Compressed:
         if cycles < 2 * threads.SHORTEST_TASK:
             return [(0, n_rows)]
         count = len(threads.split(n_rows, cycles, overhead))
-        if cycles > max(2 * threads.SHORTEST_TASK, overhead):
-            count = max(count, 2)
         cuts = np.searchsorted(starts, np.arange(1, count) * (starts[-1] / count)).tolist()
         return list(zip([0, *cuts], [*cuts, n_rows], strict=True))
 
@@ -59,18 +58,11 @@ class Compressed:
         back: bool = False,
     ) -> tuple[Array, Array]:
         """`Rows.apply` over all rows, in threads; returns its `back` and `shift_sums`."""
-        (n, p), k = self.csr.shape, len(vector_shift)
-        width = _kernels.sparse.padded_width(k)
-        if vectors is not None:
-            if width > k:
-                given, vectors = vectors, np.zeros((p, width))
-                vectors[:, :k] = given
-            vectors = np.ascontiguousarray(vectors, np.float64)
-        rows = self.rows
+        (n, p), k, rows = self.csr.shape, len(vector_shift), self.rows
         size = p if back else 0
 
         def work(part: tuple[int, int]) -> Array:
-            sums = np.zeros((size + 1, width))
+            sums = _kernels.sparse.padded_zeros(size + 1, k)
             rows.apply(
                 *part, row_scale, row_shift, vectors, vector_shift, image, targets,
                 sums[:size] if back else None, sums[size, :k],
@@ -78,12 +70,22 @@ class Compressed:
             return sums
 
         cycles = self.cycles(k) * ((vectors is not None) + back) / 2 + 4 * n * k
-        total = threads.add_up(work, self.split(cycles, 6 * size * width))
+        total = threads.add_up(work, self.split(cycles, 3 * size * k))
         return total[:size, :k], total[size, :k]
 
     def cycles(self, width: int) -> float:
         """The cost of a pass there and back."""
         return self._source.nnz * (4 + 1.5 * width)
+
+
+def padded(vectors: Array, scale: Array | None, shift: Array | None) -> tuple[Array, Array]:
+    """diag(scale) vectors, as `Compressed.apply` takes them, and shiftᵀ times that."""
+    p, k = vectors.shape
+    out = _kernels.sparse.padded_zeros(p, k)
+    if vectors.dtype != np.float64 or not vectors.flags.aligned:
+        out[:, :k] = vectors
+        vectors = out[:, :k]
+    return out, rescale(vectors, scale, shift, None, out[:, :k])
 
 
 class SparseDesign(Design):
@@ -182,21 +184,18 @@ class SparseDesign(Design):
         self, vectors: Array | None, *, image: Array | None = None, targets: Array | None = None
     ) -> Array:
         M, a, u, v, b = self._factors()
-        given = vectors if vectors is not None else targets
-        assert given is not None
-        shift = np.zeros(given.shape[1])
-        if vectors is not None:
-            vectors = vectors if b is None else vectors * b[:, None]
-            if self.centred:
-                shift = np.einsum("ij->j", vectors) if v is None else np.einsum("i,ij", v, vectors)
+        if vectors is None:
+            assert targets is not None
+            shift = np.zeros(targets.shape[1])
+        else:
+            vectors, shift = padded(vectors, b, v)
+            shift = shift if self.centred else np.zeros(len(shift))
         back, sums = M.apply(
             vectors, shift, row_scale=a, row_shift=u, image=image, targets=targets,
             back=image is None,
         )  # fmt: skip
-        if image is None and self.centred:
-            back -= sums if v is None else v[:, None] * sums
-        if image is None and b is not None:
-            back *= b[:, None]
+        if image is None and (self.centred or b is not None):
+            rescale(back, b, v, sums if self.centred else None, back)
         return back
 
     def _measure(self) -> None:

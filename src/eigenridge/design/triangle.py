@@ -6,8 +6,8 @@ import numpy as np
 
 from .. import progress
 from .._kernels import threads
-from .._kernels.factor import absorb_rows, cholesky
-from ..linalg import Array, blas_for, solve_upper
+from .._kernels.factor import absorb_rows
+from ..linalg import Array, blas_for, cholesky, solve_upper
 from .base import Design
 from .moments import Moments
 
@@ -52,8 +52,7 @@ def triangle(design: Design, targets: Design | None = None) -> tuple[Array, Arra
 
 def triangle_from_gram(moments: Moments) -> tuple[Array, Array, float]:
     """The same from the Gram matrix, and the condition number by which that is less exact."""
-    with blas_for(len(moments.gram) ** 3 / 3):
-        lower, norms, condition = cholesky(moments.gram, 0)
+    lower, norms, condition = cholesky(moments.gram, 0)
     projected = solve_upper(lower.T, moments.cross / norms[:, None], transposed=True)
     return lower.T * moments.norms, projected, condition
 

@@ -49,9 +49,8 @@ class Estimator(BaseEstimator):
 
     def _read_new(self, given: Any, sized: bool = False) -> Matrix:
         """X for a fitted model, with the columns that it was fitted on."""
+        self._check_fitted()
         width = self.__dict__.get("n_features_in_")
-        if width is None:
-            check_is_fitted(self)
         names = self.__dict__.get("feature_names_in_")
         if (
             type(given) is np.ndarray or issparse(given)
@@ -80,7 +79,8 @@ class Estimator(BaseEstimator):
         return X
 
     def _check_fitted(self) -> None:
-        check_is_fitted(self)
+        if "n_features_in_" not in self.__dict__:
+            check_is_fitted(self)
 
     def _names(self) -> Array:
         default = np.array([f"x{j}" for j in range(self.n_features_in_)], object)

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin
-from sklearn.utils.validation import check_is_fitted
 
 from ..design.affine import affine_map
 from ..design.chunks import map_rows
@@ -104,7 +103,7 @@ class ComponentModel(Projection, Streaming):
     @property
     def loadings_(self) -> Array:
         """The components times their standard deviations, of shape (n_features, n_components)."""
-        check_is_fitted(self)
+        self._check_fitted()
         return (self.components_.T * self._deviations()).astype(self.components_.dtype)
 
     def summary(self) -> PCASummary:
@@ -122,7 +121,7 @@ class ComponentModel(Projection, Streaming):
         return _by_panels(self._gaussian().outside, self._read_new(X))
 
     def _gaussian(self) -> Gaussian:
-        check_is_fitted(self)
+        self._check_fitted()
         noise = float(self.noise_variance_)
         return Gaussian(
             self._mean(), self.components_, self.explained_variance_, noise, self.scale_

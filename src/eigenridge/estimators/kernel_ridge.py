@@ -53,7 +53,8 @@ class KernelModel(Regressor, Estimator):
             check_number(self.gamma, "gamma")
         check_number(self.degree, "degree")
         check_number(self.coef0, "coef0", -np.inf)
-        largest_entry(X, "X")
+        if kernel != "rbf":  # which notices as it measures the rows
+            largest_entry(X, "X")
         shape = X.shape[0], training.shape[0]
         X, training = (as_rows(X),) * 2 if X is training else (as_rows(X), as_rows(training))
         if kernel == "precomputed" and X.shape != shape:

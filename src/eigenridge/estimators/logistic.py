@@ -6,12 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
 
 from ..design.parameters import check_flag, check_number, check_option
 from ..iterative.monitor import Monitor
 from ..linalg import Array
-from ..logistic.losses import log_softmax, sigmoid, softmax
+from ..logistic.losses import log_softmax, probabilities
 from ..logistic.model import fit_logistic
 from .classes import best_classes, encode_labels, indicators, row_weights
 from .kinds import Classifier
@@ -160,7 +159,8 @@ class LogisticRegression(Classifier, LinearModel):
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, of shape (n_samples, n_classes)."""
         scores = self._scores(X)
-        return sigmoid(np.hstack([-scores, scores])) if scores.shape[1] == 1 else softmax(scores)
+        every = np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
+        return probabilities(every).astype(scores.dtype, copy=False)
 
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`, finite even where that underflows."""
@@ -171,12 +171,12 @@ class LogisticRegression(Classifier, LinearModel):
 
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix."""
-        check_is_fitted(self)
+        self._check_fitted()
         self.coef_ = sparse.csr_matrix(self.coef_)
         return self
 
     def densify(self) -> Self:
         """Store `coef_` as an array again."""
-        check_is_fitted(self)
+        self._check_fitted()
         self.coef_ = self._dense_coef()
         return self

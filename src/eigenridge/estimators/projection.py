@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from ..design.affine import affine_map
 from ..design.chunks import as_chunked_matrix, is_chunked
@@ -48,7 +47,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def inverse_transform(self, X: Any) -> Array:
         """The points in the span of the components that have these scores."""
-        check_is_fitted(self)
+        self._check_fitted()
         one_row = np.ndim(X) == 1
         scores, units = self._read_scores(np.reshape(X, (1, -1)) if one_row else X), self._units()
         axes = self.components_ if units is None else self.components_ * units[:, None]

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from .._kernels.columns import combine
 from ..linalg import Apply, Array, column_dots
 
 
@@ -35,13 +36,11 @@ class ConjugateGradients:
     def step(self, active: Array | bool = True) -> None:
         smoothed = self._precondition(self.residual)
         energy = column_dots(self.residual, smoothed)
-        self._direction *= ratio(energy, self._energy) * active
-        self._direction += smoothed
+        combine(self._direction, ratio(energy, self._energy) * active, smoothed, None)
         image = self._apply(self._direction)
         length = ratio(energy, column_dots(self._direction, image)) * active
-        image *= length
-        self.residual -= image
-        self.x += np.multiply(self._direction, length, out=image)
+        combine(self.residual, None, image, -length)
+        combine(self.x, None, self._direction, length)
         self._energy = energy
         self._longest = np.maximum(self._longest, length)
         self._shortest = np.minimum(self._shortest, np.where(length > 0, length, np.inf))

@@ -98,8 +98,8 @@ class Objective(ABC):
 
     def newton_step(
         self, prediction: Array, gradient: Array, precondition: Apply, slack: float, forcing: float
-    ) -> Array:
-        """The Newton step by conjugate gradients.
+    ) -> tuple[Array, int]:
+        """The Newton step by conjugate gradients, and the passes that it took.
 
         It stops when the residual has fallen by `forcing` or, if that is zero, when the error is
         surely below `slack` or half the step.
@@ -116,10 +116,12 @@ class Objective(ABC):
         first = column_norms(solver.residual * scale)[0]
         # Below the gradient's own rounding errors a singular Hessian would send the step astray.
         enough = max(first * max(forcing, 1e-7), 1e-6 * self._least_scores)
-        for _ in range(min(10 * gradient.size, 2000) if first > enough else 0):
+        passes = 0
+        while passes < min(10 * gradient.size, 2000) and first > enough:
             solver.step()
+            passes += 1
             sure = self.alphas.min() * max(slack, column_norms(step)[0] / 2)
             residual = solver.residual
             if column_norms(residual * scale)[0] <= enough or column_norms(residual)[0] <= sure:
                 break
-        return step.reshape(shape)
+        return step.reshape(shape), passes

@@ -145,7 +145,7 @@ class _ErrorCheck:
             return guess * self._ratio
         gradient = self.evaluate(parameters)[1]
         slack = self._tol * float(column_norms(parameters[:-1]).min()) / 2
-        step = objective.newton_step(self._prediction, gradient, times(scales), slack, forcing=0)
+        step, _ = objective.newton_step(self._prediction, gradient, times(scales), slack, forcing=0)
         error = objective.relative_size(step, parameters)
         self._ratio = 1.5 * error / guess if guess else 1
         return error

@@ -1,7 +1,9 @@
 """A kernel matrix, a block at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from .._kernels import threads
 from ..design.affine import centred_product
 from ..linalg import Array
 
-SIDE = 384  # a block of this many rows and columns stays in cache
+SIDE = 480  # a block of this many rows and columns stays in cache
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -18,17 +20,16 @@ class KernelMatrix:
     block: Callable[[slice, slice], Array]  # float64; must not be written to
     threaded: bool  # false for a user's function, which may not be safe in threads
 
-    def _over_strips(self, work: Callable[[slice], None]) -> None:
-        strips = [slice(top, top + SIDE) for top in range(0, self.shape[0], SIDE)]
-        if self.threaded and len(strips) > 1:
+    def _run(self, work: Callable[[Any], None], tasks: Sequence[Any]) -> None:
+        if self.threaded and len(tasks) > 1:
             with threads.serial_blas():
-                threads.run(work, strips)
+                threads.run(work, tasks)
         else:
-            for strip in strips:
-                work(strip)
+            for task in tasks:
+                work(task)
 
-    def _finite_block(self, rows: slice, first: int) -> Array:
-        block = self.block(rows, slice(first, first + SIDE))
+    def _finite_block(self, rows: slice, columns: slice) -> Array:
+        block = self.block(rows, columns)
         if not np.isfinite(block).all():
             raise ValueError(
                 "The kernel gave NaN or infinity; check gamma, degree and coef0, or rescale X."
@@ -38,24 +39,28 @@ class KernelMatrix:
     def fill_upper(self, out: Array, scale: Array | None) -> None:
         """Write the upper triangle of diag(scale) K diag(scale)."""
 
-        def work(rows: slice) -> None:
-            for first in range(rows.start, self.shape[1], SIDE):
-                block, columns = self._finite_block(rows, first), slice(first, first + SIDE)
-                out[rows, columns] = (
-                    block if scale is None else block * scale[rows, None] * scale[columns]
-                )
+        def work(place: tuple[slice, slice]) -> None:
+            out[place] = self._finite_block(*place)
+            if scale is not None:
+                out[place] *= scale[place[0], None]
+                out[place] *= scale[place[1]]
 
-        self._over_strips(work)
+        strips = _strips(self.shape[0])
+        self._run(work, [*combinations(strips, 2), *zip(strips, strips, strict=True)])
 
     def times(self, vectors: Array) -> Array:
         """K @ vectors."""
         out = np.zeros((self.shape[0], vectors.shape[1]))
 
         def work(rows: slice) -> None:
-            for first in range(0, self.shape[1], SIDE):
-                out[rows] += centred_product(
-                    self._finite_block(rows, first), vectors[first : first + SIDE]
-                )
+            for columns in _strips(self.shape[1]):
+                out[rows] += centred_product(self._finite_block(rows, columns), vectors[columns])
 
-        self._over_strips(work)
+        self._run(work, _strips(self.shape[0]))
         return out
+
+
+def _strips(size: int) -> list[slice]:
+    """One, or an even number of equal ones, so that threads finish together."""
+    count = 1 if size <= SIDE else 2 * -(-size // (2 * SIDE))
+    return [slice(size * i // count, size * (i + 1) // count) for i in range(count)]

@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from .. import _kernels
 from .._kernels.factor import complete_gram
 from ..design import passes
 from ..design.affine import affine_map
-from ..design.inputs import FLOAT64, Matrix
+from ..design.inputs import FLOAT64, Matrix, largest_entry
 from ..design.norms import row_norms
 from ..linalg import EPS, Array
 
@@ -21,39 +22,42 @@ class GaussianKernel:
         self._A, self._B, self._gamma = A, B, gamma
         self._centre = None
         if isinstance(A, np.ndarray) and isinstance(B, np.ndarray):
-            self._centre = B[:: len(B) // 32 + 1].mean(axis=0, dtype=np.float64)
+            with np.errstate(invalid="ignore"):
+                self._centre = B[:: len(B) // 32 + 1].mean(axis=0, dtype=np.float64)
         self._a = self._exponents(A)
         self._b = self._a if A is B else self._exponents(B)
 
     def __call__(self, rows: slice, columns: slice) -> Array:
-        A, B, a, b = self._A[rows], self._B[columns], self._a[rows, None], self._b[columns]
-        exponents = self._products(A, B, same=self._A is self._B and rows == columns)
+        A, B, a, b = self._A[rows], self._B[columns], self._a[rows], self._b[columns]
+        block = self._products(A, B, same=self._A is self._B and rows == columns)
+        if (largest := float(a.max()) + float(b.max())) <= LARGEST_ERROR:
+            _kernels.exponentials.gaussian(block, 2 * self._gamma, a, b)
+            return block
+        # Rows far from the centre matter only where they are near each other.
         with np.errstate(over="ignore", invalid="ignore"):
-            exponents *= 2 * self._gamma
-            exponents -= a
-            exponents -= b
-            if not a.max() + b.max() <= LARGEST_ERROR:
-                # Rows far from the centre matter only where they are near each other.
-                sizes = a + b
-                sure = (
-                    exponents + 64 * EPS * sizes + np.log((a.max() + b.max()) / LARGEST_ERROR) < 0
-                )
-                self._by_differences(A, B, ~sure, exponents)
+            sizes = a[:, None] + b
+            exponents = block * (2 * self._gamma) - sizes
+            sure = exponents + 64 * EPS * sizes + np.log(largest / LARGEST_ERROR) < 0
+            self._by_differences(A, B, ~sure, exponents)
         return np.exp(exponents, out=exponents)
 
     def _exponents(self, X: Matrix) -> Array:
+        """ValueError if X is not finite."""
         if self._centre is None:
-            return self._gamma * row_norms(X.astype(np.float64, copy=False), squared=True)
-        operand, height = passes.Operand(X, self._centre), (1 << 16) // X.shape[1] + 1
-        panels = (operand.rows(slice(top, top + height)) for top in range(0, len(X), height))
-        norms = [row_norms(passes.materialise(P, np.empty(P.shape)), squared=True) for P in panels]
-        return self._gamma * np.concatenate(norms)
+            squares = row_norms(X.astype(np.float64, copy=False), squared=True)
+        else:
+            squares = passes.row_squares(passes.Operand(X, self._centre))
+        if not np.isfinite(squares).all():
+            largest_entry(X, "X")
+        return self._gamma * squares
 
     def _products(self, A: Matrix, B: Matrix, same: bool) -> Array:
         if self._centre is None and not isinstance(A, np.ndarray) and A.shape[1] <= 4096:
-            return affine_map(A, _dense(B.T), FLOAT64)  # SciPy's product holds the GIL.
+            # SciPy's product holds the GIL.
+            return affine_map(A, _dense(B.T), FLOAT64)
         if self._centre is None:
-            return _dense(A.astype(np.float64, copy=False) @ B.T.astype(np.float64, copy=False))
+            products = A.astype(np.float64, copy=False) @ B.T.astype(np.float64, copy=False)
+            return np.ascontiguousarray(_dense(products))
         left, right = (passes.Operand(X, self._centre).T for X in (B, A))
         found = passes.products(left, None if same else right, gram=same)
         if found.gram is not None:

@@ -8,20 +8,20 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg.blas import dsyr2
 
-from .._kernels.factor import cholesky, complete_gram, factor_below, solve_below
+from .._kernels.factor import complete_gram, factor_below, solve_below
 from ..design import DenseDesign
 from ..iterative.monitor import warn_user
 from ..linalg import (
     EPS,
     Array,
     blas_for,
+    cholesky,
     column_norms,
     largest_eigenpairs,
     product,
     require_memory,
     symmetric_product,
 )
-from ..ridge.factors import Triangular
 from .blocks import KernelMatrix
 
 # With more distinct alphas than this, one eigendecomposition beats a factorisation for each.
@@ -74,8 +74,7 @@ def _by_cholesky(matrix: Array, alpha: float, y: Array) -> Array | None:
         solved = _by_float32_factor(matrix, alpha, y)
         if solved is not None:
             return solved
-    with blas_for(n**3 / 3):
-        factor = Triangular(*cholesky(matrix, alpha, overwrite=True))
+    factor = cholesky(matrix, alpha, overwrite=True)
     return factor.solve(y) if factor.condition < 1e14 else None
 
 

@@ -14,9 +14,11 @@ from .blas import (
     solve_upper,
     symmetric_product,
 )
+from .cholesky import Cholesky, cholesky
 from .decompositions import (
     EPS,
     complete_basis,
+    eigen_cycles,
     graded_svd,
     largest_eigenpairs,
     orthonormalise,
@@ -31,11 +33,14 @@ __all__ = [
     "EPS",
     "Apply",
     "Array",
+    "Cholesky",
     "FullRank",
     "blas_for",
+    "cholesky",
     "column_dots",
     "column_norms",
     "complete_basis",
+    "eigen_cycles",
     "fits_in_memory",
     "graded_svd",
     "interruptibly",

@@ -12,31 +12,41 @@ from .patience import LONG, interruptibly
 EPS = float(np.finfo(np.float64).eps)
 
 
+def eigen_cycles(order: int, count: int) -> float:
+    """Roughly what `largest_eigenpairs` costs."""
+    return min(_eigen_cycles(order, count))
+
+
+def _eigen_cycles(order: int, count: int) -> tuple[float, float]:
+    """By the kernel, which slows once the matrix leaves the cache, and by LAPACK."""
+    cached = order * (order * (order / 7.5 + 10 + count / 3.5) + 90 * count + 400) + 3e4
+    return cached * (1 + (order / 4000) ** 2), order**2 * (order / 5 + count / 12 + 200) + 1e6
+
+
 def largest_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
     """The largest eigenvalues of a symmetric matrix, descending, and their vectors.
 
-    A float32 matrix is decomposed in float32.
+    Only the upper triangle is read.
     """
     order = len(matrix)
-    few = count < order // 8
-    if order <= 100 and (
-        small := _kernels.eigen.small_eigh(np.ascontiguousarray(matrix, np.float64))
-    ):
-        largest = np.argsort(-small[0], kind="stable")[:count]
-        return small[0][largest], small[1][largest].T
+    few, (by_kernel, by_lapack) = count < order // 8, _eigen_cycles(order, count)
+    if by_kernel < by_lapack:
+        rows = matrix if matrix.strides[1] == 8 and matrix.flags.behaved else matrix.copy()
+        with blas_for(order**3 * (order > 100)):
+            if pairs := _kernels.eigen.leading_pairs(rows, count):
+                return pairs[0], pairs[1].T
     if 2 * order**3 >= LONG:
         values, vectors = interruptibly(2 * order**3, lambda: np.linalg.eigh(matrix.T))
         return values[::-1][:count], vectors[:, ::-1][:, :count]
-    partial, whole = lapack.get_lapack_funcs(("syevr", "syevd"), (matrix,))
     with blas_for(2 * order**3):
         found = 0
         if few:
-            values, vectors, found, _, info = partial(
+            values, vectors, found, _, info = lapack.dsyevr(
                 matrix.T, range="I", il=order - count + 1, iu=order, lower=1, lwork=64 * order
             )
         # Bisection can come back short from a cluster of equal values.
         if found != count or info:
-            values, vectors, info = whole(matrix.T, lower=1)
+            values, vectors, info = lapack.dsyevd(matrix.T, lower=1)
             found = order
     if info:
         raise linalg.LinAlgError("LAPACK's symmetric eigensolver did not converge.")

@@ -4,21 +4,27 @@ from itertools import combinations
 
 import numpy as np
 
-from .._kernels.factor import cholesky
 from ..design import Design
 from ..iterative.cg import times
-from ..linalg import Apply, Array, blas_for
-from ..ridge.factors import Triangular
+from ..linalg import Apply, Array, cholesky
 from .losses import LogLoss
 
 
-def choose_form(design: Design, outputs: int) -> str:
-    """'whole', 'blocks' (one for each class) or 'diagonal': the most that repays its cost."""
-    order, allowance = design.shape[1] + 1, 25 * design.pass_cost(outputs) + 2e6
+def choose_form(design: Design, outputs: int, passes: int = 0) -> str:
+    """'whole', 'blocks' (one for each class) or 'diagonal': the most that repays its cost.
+
+    `passes` is the most that a Newton step has taken so far.
+    """
+    order, one_pass = design.shape[1] + 1, design.pass_cost(outputs)
+    allowance, seen = 25 * one_pass + 2e6, passes * (1.3 * one_pass + 5e5)
+    if order**3 / 40 > 3 * max(allowance, seen):
+        return "diagonal"
     one_block = design.gram_cost() + 20 * order**2 + 3e5
-    if max(1, outputs * (outputs - 1) / 2) * one_block + (outputs * order) ** 3 / 40 < allowance:
+    whole = max(1, outputs * (outputs - 1) / 2) * one_block + (outputs * order) ** 3 / 40
+    if whole < max(allowance, seen):
         return "whole"
-    return "blocks" if outputs * (one_block + order**3 / 40) < 3 * allowance else "diagonal"
+    blocks = outputs * (one_block + order**3 / 40)
+    return "blocks" if blocks < max(3 * allowance, seen / 2) else "diagonal"
 
 
 def inverse_hessian(loss: LogLoss, prediction: Array, form: str) -> Apply:
@@ -27,14 +33,17 @@ def inverse_hessian(loss: LogLoss, prediction: Array, form: str) -> Apply:
     outputs = curvature.shape[1]
     penalty = np.append(np.full(design.shape[1], loss.alphas[0]), 0)
     if form == "whole" and outputs > 1:
-        solve = _factor(_couple_classes(loss, prediction, penalty))
+        solve = _factor(_couple_classes(loss, prediction), np.tile(penalty, outputs))
         return lambda gradient: solve(gradient.T.reshape(-1, 1)).reshape(outputs, -1).T
     if form == "diagonal":
         diagonal = np.column_stack([_diagonal(design, c) + penalty for c in curvature.T])
         inverse = np.divide(1, diagonal, out=np.zeros(diagonal.shape), where=diagonal > 0)
         solve = times(inverse)
     else:
-        solvers = [_factor(_block(design, c) + np.diag(penalty)) for c in curvature.T]
+        solvers = [_factor(_block(design, c), penalty) for c in curvature.T]
+
+        if outputs == 1:
+            return solvers[0]
 
         def solve(gradient: Array) -> Array:
             return np.hstack([solver(gradient[:, [k]]) for k, solver in enumerate(solvers)])
@@ -57,7 +66,7 @@ def _block(design: Design, weights: Array) -> Array:
     """Σ weights_i z_i z_iᵀ, for z_i the centred row followed by a one."""
     moments = _reweighted(design, weights).moments()
     lever = np.append(moments.centre.x_mean.minus(design.mean), design.centred)
-    block = np.outer(lever, lever * moments.centre.weight)
+    block = lever[:, None] * (lever * moments.centre.weight)
     block[:-1, :-1] += moments.gram
     return block
 
@@ -68,9 +77,9 @@ def _diagonal(design: Design, weights: Array) -> Array:
     return np.append(other.squares, 0) + other.total_weight * lever**2
 
 
-def _couple_classes(loss: LogLoss, prediction: Array, penalty: Array) -> Array:
+def _couple_classes(loss: LogLoss, prediction: Array) -> Array:
     """The multinomial Hessian: a graph Laplacian over the classes, with blocks for weights."""
-    order, outputs = len(penalty), prediction.shape[1]
+    order, outputs = loss.design.shape[1] + 1, prediction.shape[1]
     hessian = np.zeros((outputs, order, outputs, order))
     for a, b in combinations(range(outputs), 2):
         block = _block(loss.design, loss.weights[:, 0] * prediction[:, a] * prediction[:, b])
@@ -81,16 +90,15 @@ def _couple_classes(loss: LogLoss, prediction: Array, penalty: Array) -> Array:
     features = np.arange(order)
     stiffness = np.einsum("kjkj->jk", hessian).min(axis=1) / outputs
     hessian[:, features, :, features] += stiffness[:, None, None]
-    return hessian.reshape(outputs * order, -1) + np.diag(np.tile(penalty, outputs))
+    return hessian.reshape(outputs * order, -1)
 
 
-def _factor(matrix: Array) -> Apply:
-    """The inverse, damped just enough if the matrix is singular."""
-    diagonal = matrix.diagonal().copy()
+def _factor(matrix: Array, penalty: Array) -> Apply:
+    """The inverse of matrix + diag(penalty), damped just enough if that is singular."""
+    diagonal = matrix.diagonal() + penalty
     for damping in (0, 1e-10, 1e-6, 1):
         np.fill_diagonal(matrix, diagonal * (1 + damping))
-        with blas_for(len(matrix) ** 3 / 3):
-            factor = Triangular(*cholesky(matrix, 0))
+        factor = cholesky(matrix, 0)
         if factor.condition < 1e14:
             break
     return factor.solve

@@ -2,14 +2,16 @@
 
 import numpy as np
 
+from .. import _kernels
+from ..design import Design
 from ..iterative.cg import times
 from ..iterative.objective import Objective
 from ..linalg import Apply, Array
 
 
-def sigmoid(scores: Array) -> Array:
-    with np.errstate(over="ignore"):  # Several times faster than SciPy's `expit`.
-        return 1 / (1 + np.exp(-scores))
+def probabilities(scores: Array) -> Array:
+    """Of each class; from one column of scores, of the second class of two."""
+    return _kernels.exponentials.probabilities(np.ascontiguousarray(scores, np.float64))
 
 
 def log_softmax(scores: Array) -> Array:
@@ -17,16 +19,13 @@ def log_softmax(scores: Array) -> Array:
     return shifted - np.log(np.einsum("ij->i", np.exp(shifted)))[:, None]
 
 
-def softmax(scores: Array) -> Array:
-    masses = np.exp(scores - scores.max(axis=1, keepdims=True))
-    masses /= np.einsum("ij->i", masses)[:, None]
-    return masses
-
-
 class LogLoss(Objective):
     """`y` has ones for the true class: one column if there are two classes, else one for each."""
 
     boldest_step = 1.0  # Few rows have the most curvature.
+
+    def prediction(self, scores: Array) -> Array:
+        return probabilities(scores)
 
     def value(self, parameters: Array) -> float:
         scores = self.scores(parameters)
@@ -51,9 +50,6 @@ class BinaryLoss(LogLoss):
     loss = "logistic"
     most_curvature = 0.25
 
-    def prediction(self, scores: Array) -> Array:
-        return sigmoid(scores)
-
     def curvature(self, prediction: Array) -> Apply:
         return times(self.own_curvature(prediction))
 
@@ -61,9 +57,6 @@ class BinaryLoss(LogLoss):
 class MultinomialLoss(LogLoss):
     loss = "multinomial"
     most_curvature = 0.5
-
-    def prediction(self, scores: Array) -> Array:
-        return softmax(scores)
 
     def curvature(self, prediction: Array) -> Apply:
         weighted = self.weights * prediction
@@ -74,3 +67,13 @@ class MultinomialLoss(LogLoss):
             return change
 
         return bend
+
+
+def log_loss(design: Design, indicators: Array, alpha: float) -> LogLoss:
+    outputs = indicators.shape[1]
+    if outputs > 1 and design.weights is not None:
+        # A class without weight has no finite optimum, so it gets a trace of every row.
+        trace = 1e-8 * (np.einsum("i,ik", design.weights, indicators) == 0)
+        indicators = indicators * (1 - trace.sum()) + trace
+    kind = BinaryLoss if outputs == 1 else MultinomialLoss
+    return kind(design, indicators, np.full(outputs, alpha))

@@ -11,8 +11,9 @@ from ..design.parameters import as_generator
 from ..iterative.monitor import Monitor
 from ..iterative.sag import minimise_by_sag
 from ..linalg import Array
-from .losses import BinaryLoss, LogLoss, MultinomialLoss
+from .losses import log_loss
 from .newton import minimise_by_newton
+from .start import first_guess, warm_guess
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -35,8 +36,8 @@ def fit_logistic(
     """Fit with the solver that the monitor names, from the coefficients and intercepts `start`."""
     design = make_design(X, weights, centre=fit_intercept)
     design, unit = design.in_range(alpha**-0.5 if alpha else 1e300)
-    loss = _loss(design, indicators, alpha * unit * unit)
-    parameters = _first_guess(loss)
+    loss = log_loss(design, indicators, alpha * unit * unit)
+    parameters = first_guess(loss)
     if start is not None:
         given = _parameters(design, start[0] / unit, start[1])
         parameters = min(parameters, given, key=loss.value)
@@ -45,7 +46,7 @@ def fit_logistic(
         rng = as_generator(random_state)
         parameters = minimise_by_sag(loss, parameters, solver == "saga", monitor, rng)
     else:
-        parameters = _from_sample(loss, parameters) if start is None else parameters
+        parameters = warm_guess(loss, parameters, monitor) if start is None else parameters
         parameters, solver = minimise_by_newton(loss, parameters, monitor)
     if parameters.shape[1] > 1:
         parameters = parameters - parameters.mean(axis=1, keepdims=True)
@@ -54,40 +55,6 @@ def fit_logistic(
     return LogisticFit(coef, intercept, solver)
 
 
-def _loss(design: Design, indicators: Array, alpha: float) -> LogLoss:
-    outputs = indicators.shape[1]
-    if outputs > 1 and design.weights is not None:
-        # A class without weight has no finite optimum, so it gets a trace of every row.
-        trace = 1e-8 * (np.einsum("i,ik", design.weights, indicators) == 0)
-        indicators = indicators * (1 - trace.sum()) + trace
-    kind = BinaryLoss if outputs == 1 else MultinomialLoss
-    return kind(design, indicators, np.full(outputs, alpha))
-
-
 def _parameters(design: Design, coef: Array, intercept: Array) -> Array:
     level = (intercept + np.einsum("kj,j", coef, design.mean.high)) * design.centred
     return np.vstack([coef.T, level], dtype=np.float64)
-
-
-def _from_sample(loss: LogLoss, guess: Array) -> Array:
-    """With rows to spare, the fit to one in eight: most Newton steps at an eighth of the cost."""
-    design, rows = loss.design, slice(None, None, 8)
-    weights = None if design.weights is None else design.weights[rows].copy()
-    if len(loss.y) < max(20_000, 300 * guess.size):
-        return guess
-    if (loss.class_shares(rows) < loss.class_shares() / 2).any():  # The labels have a period.
-        return guess
-    part = type(design)(design.X[rows], weights, centre=design.centred, in_range=True)
-    monitor = Monitor("sample", 1, 0.1, 10)
-    found = minimise_by_newton(_loss(part, loss.y[rows], loss.alphas[0] / 8), guess, monitor)[0]
-    found[-1] += np.einsum("j,jk", design.mean.minus(part.mean), found[:-1])
-    return found if monitor.converged else guess
-
-
-def _first_guess(loss: LogLoss) -> Array:
-    """The best model without features."""
-    parameters = np.zeros(loss.inverse_diagonal.shape)
-    if loss.design.centred:
-        logs = np.log(np.maximum(loss.class_shares(), 1e-15))
-        parameters[-1] = logs[0] - logs[1] if loss.y.shape[1] == 1 else logs - logs.mean()
-    return parameters

@@ -10,11 +10,10 @@ from .losses import LogLoss
 
 def minimise_by_newton(loss: LogLoss, start: Array, monitor: Monitor) -> tuple[Array, str]:
     """The parameters and the name of the method. The last step is the estimate of the error."""
-    form = choose_form(loss.design, start.shape[1])
+    form, most_passes = choose_form(loss.design, start.shape[1]), 0
     parameters, scores = start.copy(), loss.scores(start)
-    method = "newton-cholesky" if form == "whole" else "newton-cg"
     prediction = loss.prediction(scores)
-    moved, error, shrinking = np.inf, np.inf, True
+    moved, error, shrinking, roughest = np.inf, np.inf, True, 0.1
     while True:
         gradient = loss.pull_back(loss.weights * (prediction - loss.y), parameters)
         # Curvatures change no more than the scores do. An old factor serves while they have moved
@@ -25,23 +24,31 @@ def minimise_by_newton(loss: LogLoss, start: Array, monitor: Monitor) -> tuple[A
             step = -inverse(gradient)
         else:
             # Rough steps far from the optimum; near it, one that is sure to measure the error.
-            forcing = 0 if error < 30 * monitor.tol else min(0.1, np.sqrt(error))
+            forcing = 0 if error < 30 * monitor.tol else min(roughest, np.sqrt(error))
             slack = monitor.tol * float(np.sqrt(np.sum(parameters[:-1] ** 2))) / 2
-            step = loss.newton_step(prediction, gradient, inverse, slack, forcing)
+            step, passes = loss.newton_step(prediction, gradient, inverse, slack, forcing)
+            most_passes = max(most_passes, passes)
         previous, error = error, loss.relative_size(step, parameters + step)
         shrinking = error < previous / 10
         if form != "whole" and forcing:
             error = max(error, 2 * monitor.tol)
-        going = monitor.record(error)
+        going, method = monitor.record(error), "newton-cholesky" if form == "whole" else "newton-cg"
         if monitor.converged:
             return parameters + step, method
         change = loss.scores(step)
         length, prediction = _line_search(loss, parameters, step, scores, change, gradient)
+        if length == 1 and error > previous / 2:  # The steps are too rough to gain on the optimum.
+            roughest = max(roughest / 3, 1e-3)
         parameters += length * step
         scores += length * change
         moved += length * np.sqrt(np.sum(loss.weights * change**2) / loss.design.total_weight)
         if not going or _separated(loss, prediction):
             return parameters, method
+        if (
+            most_passes
+            and (better := choose_form(loss.design, start.shape[1], most_passes)) != form
+        ):
+            form, moved = better, np.inf
 
 
 def _separated(loss: LogLoss, prediction: Array) -> bool:
@@ -58,13 +65,13 @@ def _line_search(
 
     Slopes keep their digits near the optimum, where differences of the objective do not.
     """
-    first = float(np.sum(gradient * step))
+    first = float((gradient * step).sum())
     weighted, penalised = loss.weights * change, loss.alphas * step[:-1]
-    fixed = np.sum(penalised * parameters[:-1]) - np.einsum("ij,ij", weighted, loss.y)
-    growth = np.sum(penalised * step[:-1])
+    fixed = (penalised * parameters[:-1]).sum() - np.einsum("ij,ij", weighted, loss.y)
+    growth = (penalised * step[:-1]).sum()
     # Where predictions are saturated the Hessian vanishes, and a whole step is absurdly long.
     reach = float(
-        np.abs(change[loss.weights[:, 0] > 0] if loss.design.weights is not None else change).max()
+        np.abs(change if loss.design.weights is None else change * (loss.weights > 0)).max()
     )
     short, long, length = (0.0, first), (np.inf, np.inf), min(1, 1e4 / (reach or 1))
     for attempt in range(30):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._kernels.columns import combine
 from ..iterative.cg import ConjugateGradients
 from ..iterative.monitor import Monitor
 from ..linalg import Apply, Array
@@ -28,7 +29,7 @@ def solve_cg(
 
     def apply(vectors: Array) -> Array:
         image = A.normal(vectors)
-        image += alphas * vectors
+        combine(image, None, vectors, alphas)
         return image
 
     def iterate(precondition: Apply, cycles: float) -> None:

@@ -4,10 +4,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg.lapack import dpotrs
 
-from .._kernels.factor import cholesky
-from ..linalg import Array, blas_for, largest_eigenpairs, product
+from ..linalg import Array, cholesky, largest_eigenpairs, product
 
 
 class Factor(Protocol):
@@ -19,22 +17,18 @@ class Factor(Protocol):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Triangular:
-    """The matrix is diag(norms) L Lᵀ diag(norms), within the span of `basis` if there is one."""
+class Restricted:
+    """A factor within the span of the orthonormal columns of `basis`."""
 
-    lower: Array
-    norms: Array
-    condition: float
-    basis: Array | None = None
+    inner: Factor
+    basis: Array
+
+    @property
+    def condition(self) -> float:
+        return self.inner.condition
 
     def solve(self, right_sides: Array) -> Array:
-        if self.basis is not None:
-            right_sides = product(self.basis.T, right_sides)
-        norms = self.norms[:, None]
-        with blas_for(2 * self.lower.size * right_sides.shape[1]):
-            solved = dpotrs(self.lower, right_sides / norms, lower=1, overwrite_b=1)[0]
-        solved /= norms
-        return solved if self.basis is None else product(self.basis, solved)
+        return product(self.basis, self.inner.solve(product(self.basis.T, right_sides)))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -63,8 +57,7 @@ def ridge_gains(values: Array, alphas: Array) -> Array:
 def factor_gram(gram: Array, alphas: Array, one_alpha: bool) -> Factor:
     """Factor `gram`, which is overwritten."""
     if one_alpha:
-        with blas_for(len(gram) ** 3 / 3):
-            return Triangular(*cholesky(gram, alphas[0], overwrite=True))
+        return cholesky(gram, alphas[0], overwrite=True)
     values, vectors = largest_eigenpairs(gram, len(gram))
     largest, smallest = values[[0, -1]] + alphas.min()
     return Spectral(vectors, values, alphas, largest / smallest if smallest > 0 else np.inf)

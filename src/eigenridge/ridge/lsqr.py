@@ -5,6 +5,7 @@ Columns are scaled to unit length first, and all targets share each pass.
 
 import numpy as np
 
+from .._kernels.columns import combine
 from ..iterative.cg import ratio
 from ..iterative.monitor import Monitor
 from ..linalg import Array, column_dots, column_norms
@@ -44,17 +45,14 @@ def solve_lsqr(problem: Problem, monitor: Monitor, start: Array | None = None) -
     pivot, direction = diagonal, right.copy()
     largest, smallest = np.zeros(k), np.full(k, np.inf)
     while True:
-        top *= -diagonal
-        top += design.matmat(right)
-        bottom *= -diagonal
-        bottom += damping * right
+        combine(top, -diagonal, design.matmat(right), None)
+        combine(bottom, -diagonal, right, damping)
         below, diagonal, downhill = bidiagonalise()
         # One Givens rotation extends the QR factorisation of the bidiagonal matrix.
         length = np.hypot(pivot, below)
         cosine, sine = ratio(pivot, length), ratio(below, length)
-        coef += ratio(cosine * remainder, length) * monitor.active * direction
-        direction *= -ratio(sine * diagonal, length) * monitor.active
-        direction += right
+        combine(coef, None, direction, ratio(cosine * remainder, length) * monitor.active)
+        combine(direction, -ratio(sine * diagonal, length) * monitor.active, right, None)
         remainder, pivot = sine * remainder, -cosine * diagonal
         largest = np.maximum(largest, length)
         smallest = np.minimum(smallest, np.where(length > 0, length, np.inf))

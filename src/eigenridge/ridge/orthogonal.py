@@ -7,6 +7,7 @@ from ..design.triangle import triangle, with_penalty
 from ..linalg import (
     EPS,
     Array,
+    Cholesky,
     FullRank,
     graded_svd,
     product,
@@ -16,7 +17,7 @@ from ..linalg import (
     triangular_condition,
 )
 from .cholesky import TRUSTED_CONDITION, centring_row, solve_dual
-from .factors import Spectral, Triangular
+from .factors import Factor, Restricted, Spectral
 from .problem import Problem, Solution
 from .refine import needs_refinement, refine_primal
 
@@ -46,9 +47,7 @@ def solve_orthogonal(problem: Problem, solver: str, try_dual: bool = True) -> So
     return refine_primal(problem, factor, coef, EPS * np.sqrt(factor.condition), solver)
 
 
-def _factor_and_solve(
-    problem: Problem, solver: str, core: FullRank
-) -> tuple[Spectral | Triangular, Array]:
+def _factor_and_solve(problem: Problem, solver: str, core: FullRank) -> tuple[Factor, Array]:
     if solver == "svd" or not problem.one_alpha:
         left, values, right = graded_svd(core.upper)
         largest, smallest = values[[0, -1]] ** 2 + problem.alphas.min()
@@ -57,7 +56,8 @@ def _factor_and_solve(
         return spectral, spectral.filter(values[:, None] * product(left.T, core.projected))
     upper, projected = with_penalty(core.upper, core.projected, problem.alphas[0])
     condition = triangular_condition(upper) ** 2
-    factor = Triangular(np.asfortranarray(upper.T), np.ones(len(upper)), condition, core.basis)
+    inner = Cholesky(np.asfortranarray(upper.T), np.ones(len(upper)), condition)
+    factor = inner if core.basis is None else Restricted(inner, core.basis)
     if condition == np.inf:
         return factor, projected
     return factor, core.expand(solve_upper(upper, projected))

@@ -6,18 +6,16 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from .._kernels.factor import cholesky
 from ..design import DenseDesign, Design, SparseDesign, make_design
 from ..design.inputs import as_matrix
 from ..iterative.cg import times
-from ..linalg import Apply, Array, blas_for, product, symmetric_product
+from ..linalg import Apply, Array, blas_for, cholesky, product, symmetric_product
 from .cholesky import centring_row
-from .factors import Triangular
 
 
 def jacobi(design: Design, alphas: Array) -> Apply:
-    inverse = 1 / (design.squares[:, None] + (alphas[:1] if np.ptp(alphas) == 0 else alphas))
-    return times(inverse)
+    shared = len(alphas) >= 8 and np.ptp(alphas) == 0  # Broadcasting along short rows is slow.
+    return times(1 / (design.squares[:, None] + (alphas[:1] if shared else alphas)))
 
 
 def _block_order(A: Design) -> int:
@@ -44,8 +42,7 @@ def strong(A: Design, alpha: float) -> Apply | None:
     # The Gram matrix of every few rows is within a small factor of the whole one's.
     step = _sample_step(A)
     gram = A.sampled_gram(step) * step
-    with blas_for(len(gram) ** 3 / 3):
-        factor = Triangular(*cholesky(gram, alpha, overwrite=True))
+    factor = cholesky(gram, alpha, overwrite=True)
     return factor.solve if factor.condition < 1e14 else None
 
 

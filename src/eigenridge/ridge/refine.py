@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import _kernels
 from ..design.affine import centred_product
-from ..design.inputs import FLOAT32, FLOAT64
+from ..design.inputs import FLOAT32
 from ..iterative.cg import ratio
 from ..linalg import EPS, Array, column_norms, product
+from .doubled import DoubledSteps
 from .factors import Factor
 from .problem import Problem, Solution
 
@@ -86,16 +86,9 @@ def refine_primal(
         coef = _converge(problem, coef, lambda w: factor.solve(problem.descent(w)), rate, goal)[0]
         return Solution(coef, solver)
 
-    intercept = np.zeros(k)
-
-    def step(coef: Array) -> Array:
-        descent, intercept[:] = _doubled_descent(problem, coef)
-        return factor.solve(descent)
-
-    coef, change = _converge(problem, coef, step, rate, goal=EPS**1.5)
-    # The last step has digits that were rounded out of the coefficients.
-    mean = design.mean.high if design.scale is None else design.mean.high * design.scale
-    return Solution(coef, solver, intercept - np.einsum("i,ij", mean, change))
+    doubled = DoubledSteps(problem, factor, coef)
+    change = _converge(problem, coef, lambda _: doubled.step(), rate, goal=EPS**1.5)[1]
+    return doubled.solution(change, solver)
 
 
 def refine_dual(problem: Problem, factor: Factor, dual: Array, coef: Array, rate: float) -> Array:
@@ -108,23 +101,3 @@ def refine_dual(problem: Problem, factor: Factor, dual: Array, coef: Array, rate
         return design.rmatmat(change)
 
     return _converge(problem, coef, step, rate, _goal(problem, factor))[0]
-
-
-def _doubled_descent(problem: Problem, coef: Array) -> tuple[Array, Array]:
-    """`Problem.descent` and the best intercept for `coef`, both formed in doubled precision."""
-    design, add_gradient = problem.design, _kernels.compensated.add_gradient
-    (p, k), mean, levels = coef.shape, design.mean, problem.targets.mean.high
-    scale = np.ones(p) if design.scale is None else design.scale
-    raw = np.ascontiguousarray(coef.T * scale)
-    sums, at_origin = np.zeros((2, k, p + 1, 2))
-    for part in design.panels(1 << 16):
-        columns = np.ascontiguousarray(design.operand(part).values.T, FLOAT64)
-        y = np.ascontiguousarray(problem.targets.X[part].T, FLOAT64)
-        weights = None if design.weights is None else design.weights[part]
-        for j in range(k):
-            add_gradient(columns, mean.high, raw[j], y[j], levels[j], weights, sums[j])
-    for j in range(k):
-        add_gradient(np.zeros(p), mean.high, raw[j], np.zeros(1), levels[j], None, at_origin[j])
-    gradient, total = np.split(sums.sum(axis=2).T, [p])
-    descent = (gradient - mean.low[:, None] * total) * scale[:, None] - problem.alphas * coef
-    return descent, design.centred * (total[0] / design.total_weight - at_origin[:, p].sum(axis=1))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._kernels import threads
+from .._kernels.columns import combine
 from ..iterative.cg import ratio
 from ..linalg import Array, column_dots
 from .bounds import Bound, DualBound, PrimalBound, prefers_dual
@@ -31,12 +32,11 @@ class _Shifted:
     converged: bool = False
 
     def step(self, residual: Array, length: Array, turn: Array, last_length: Array) -> None:
-        self.direction *= turn * self.last_ratio**2
-        self.direction += residual * self.zeta
+        combine(self.direction, turn * self.last_ratio**2, residual, self.zeta)
         self.last_ratio = 1 / (
             1 + length * (self.shift + ratio(turn * (1 - self.last_ratio), last_length))
         )
-        self.x += self.direction * (length * self.last_ratio)
+        combine(self.x, None, self.direction, length * self.last_ratio)
         self.zeta = self.zeta * self.last_ratio
 
 
@@ -60,8 +60,7 @@ def solve_shifted(problem: Problem, alphas: Array, tol: float) -> tuple[Array, A
     while active and passes < PASSES_PER_ALPHA * len(active):
         previous, energy, last_length = energy, column_dots(residual, residual), length
         turn = ratio(energy, previous)
-        direction *= turn
-        direction += residual
+        combine(direction, turn, residual, None)
         image = A.normal(direction)
         image += least * direction
         length = ratio(energy, column_dots(direction, image))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .._kernels import threads
-from .._kernels.vectors import add_errors
+from .._kernels.errors import add_errors
 from ..design import Samples
 from ..design.affine import centred_product
 from ..linalg import Array

@@ -15,8 +15,9 @@ from ..svd.pca import Components, fit_components
 def fit_pcr(
     samples: Samples, n_components: Any, standardize: bool, options: Options
 ) -> tuple[Components, Solution]:
-    found = fit_components(samples, n_components, options, standardize)
-    (design, x_unit), (targets, y_unit) = (part.in_range() for part in samples.designs())
+    designs = samples.designs()
+    found = fit_components(designs[0], n_components, options, standardize)
+    (design, x_unit), (targets, y_unit) = (part.in_range() for part in designs)
     scale = np.ones(design.shape[1]) if found.scale is None else 1 / (found.scale * x_unit)
     values = found.singular_values[found.resolved] * (x_unit if found.scale is None else 1)
     zeros = np.zeros(targets.shape[1])

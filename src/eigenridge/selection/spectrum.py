@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._kernels.factor import cholesky
 from ..design import Design, Moments
 from ..linalg import (
     EPS,
     Array,
-    blas_for,
+    cholesky,
     graded_svd,
     largest_eigenpairs,
     product,
@@ -124,8 +123,7 @@ def from_eigenvalues(moments: Moments, scale: Array, count: int | None) -> Spect
 def from_cholesky(moments: Moments, scale: Array, shift: float, most_condition: float) -> Spectrum:
     """For values that are small only by their columns' units. `shift` is the least alpha."""
     live, gram = _live_columns(moments, scale)
-    with blas_for(len(gram) ** 3 / 3):
-        lower, norms, condition = cholesky(gram, shift)
+    lower, norms, condition = cholesky(gram, shift)
     if condition > most_condition:
         raise Imprecise
     _, roots, vectors = graded_svd(lower.T * norms)

@@ -10,7 +10,16 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from scipy.sparse.linalg import ArpackNoConvergence
 
-from ..linalg import EPS, Apply, Array, column_norms, complete_basis, orthonormalise
+from ..linalg import (
+    EPS,
+    Apply,
+    Array,
+    column_norms,
+    complete_basis,
+    largest_eigenpairs,
+    orthonormalise,
+    product,
+)
 from .lanczos import Eigenpairs, project_out
 
 
@@ -73,7 +82,7 @@ def leading_eigenpairs(
             project_out(vectors, image)
         return image
 
-    solver, wanted, complete = first, count, True
+    solver, wanted, complete, runs = first, count, True, 0
     floor = (64 * EPS) ** 2 if lost else 64 * EPS
     probe = np.cos(np.arange(order) ** 2.0)[:, None]
     while wanted := min(wanted, order - len(values)):
@@ -113,7 +122,7 @@ def leading_eigenpairs(
             fresh = np.ascontiguousarray(image / found.values[keep])
         if len(values):
             project_out(vectors, fresh)
-        values = np.append(values, found.values[keep])
+        values, runs = np.append(values, found.values[keep]), runs + 1
         vectors = np.hstack([vectors, orthonormalise(fresh)[0]])
         descending = np.argsort(-values, kind="stable")
         values, vectors = values[descending], vectors[:, descending]
@@ -128,6 +137,10 @@ def leading_eigenpairs(
         else:
             break
         solver = again
+    if runs > 1 and first.tol > 1e-7 and values[-1] > 1e-6 * values[0]:
+        # Rough vectors of different runs are orthogonal, but their images are not yet.
+        values, rotation = largest_eigenpairs(product(vectors.T, apply(vectors)), len(values))
+        vectors = product(vectors, rotation)
     values = np.pad(values[:count], (0, max(0, count - len(values))))
     return values, complete_basis(vectors[:, :count], count)
 

@@ -6,16 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from ..design import Design, Samples, SparseDesign, Summary
+from ..design import DenseDesign, Design, Samples, SparseDesign, Summary
 from ..design.chunks import is_chunked
 from ..design.parameters import as_count, as_generator, check_number
-from ..linalg import EPS, Array, fits_in_memory, require_memory
+from ..linalg import (
+    EPS,
+    Array,
+    column_norms,
+    fits_in_memory,
+    largest_eigenpairs,
+    product,
+    require_memory,
+)
 from .arpack import Arpack
 from .deflation import Eigensolver
 from .full import decompose_fully
-from .gram import decompose_by_gram, eigen_cost, float32_pays
+from .gram import decompose_by_gram, eigen_cost, gram_route_cost
 from .krylov import decompose_by_krylov
-from .lanczos import Lanczos
+from .lanczos import Lanczos, block_width, lanczos_cycles
 from .randomized import decompose_by_power
 from .result import Decomposition, precision_for
 
@@ -53,7 +61,7 @@ class Options:
         if self.solver == "arpack":
             arpack = Arpack(tol, self.rng, self.max_restarts)
             return replace(arpack, basis_size=self.basis_size, start=self.start), arpack
-        width, tol = _block_width(tall, count), max(tol, precision_for(tall).residual, 1e-8)
+        width, tol = block_width(count), max(tol, precision_for(tall).residual, 1e-8)
         lanczos = Lanczos(width, cycles or tall.pass_cost(width), tol, self.rng)
         if self.solver == "randomized":  # Block Krylov from a random start, stopped early.
             lanczos = replace(lanczos, tol=RANDOMIZED_ACCURACY, settled=RANDOMIZED_ACCURACY)
@@ -68,36 +76,35 @@ def condensed(samples: Samples, options: Options) -> Samples | Summary:
     return samples.condensed() if options.solver == "auto" else samples
 
 
-def _block_width(tall: Design, count: int) -> int:
-    """Wider blocks need more vectors in all, but a pass costs little more until it is this wide."""
-    if isinstance(tall, SparseDesign):
-        return 4 if count <= 64 else 12
-    return 4 if count <= 3 else 8 if count <= 64 else 12
-
-
-def choose_solver(order: int, count: int, width: int, gram: float, one_pass: float) -> str:
-    """The cheaper exact route, from the cycles of the Gram matrix and of a pass of `width`.
-
-    The number of passes is that of a fairly flat spectrum. The full SVD is never the cheapest,
-    but the Gram route hands over to it when the values asked for are lost in the squaring.
-    """
-    passes, basis = 35 + 4 * count / width, 3 * count + 15 * width
-    by_lanczos = passes * (one_pass + order * basis * (3 + width / 2) + 2e6) + 8 * basis**3
-    return "lanczos" if by_lanczos < gram + eigen_cost(order, count) else "covariance_eigh"
-
-
 def _cheapest(tall: Design, count: int) -> str:
-    order, width = tall.shape[1], _block_width(tall, count)
+    """The cheaper exact route. The full SVD never is, but the Gram route hands over to it when
+    the values asked for are lost in the squaring.
+    """
+    order = tall.shape[1]
     if order <= 200 or 3 * count > order:
         return "covariance_eigh"
-    gram = tall.gram_cost(float32_pays(tall, count))
-    solver = choose_solver(order, count, width, gram, tall.pass_cost(width))
     # The Gram matrix of sparse data must not dwarf the data.
     allowed = (
         4 * tall.X.nnz + 20 * sum(tall.shape) * count if isinstance(tall, SparseDesign) else np.inf
     )
-    affordable = order**2 <= max(allowed, 1e6) and fits_in_memory(2 * order**2)
-    return solver if solver == "lanczos" or affordable else "lanczos"
+    if order**2 > max(allowed, 1e6) or not fits_in_memory(2 * order**2):
+        return "lanczos"
+    by_gram, one_pass = gram_route_cost(tall, count), tall.pass_cost(block_width(count))
+    if lanczos_cycles(order, count, one_pass) < by_gram or (
+        lanczos_cycles(order, count, one_pass, steep=True) < by_gram and _is_steep(tall, count)
+    ):
+        return "lanczos"
+    return "covariance_eigh"
+
+
+def _is_steep(tall: Design, count: int) -> bool:
+    """Whether the leading values stand out even in a few rows, so that Lanczos will be quick."""
+    if count > 24 or not isinstance(tall, DenseDesign):
+        return False
+    rows = tall.rows(slice(None, None, tall.shape[0] // 64)).T
+    rows *= 1 / np.maximum(column_norms(rows), 1e-300)
+    values = largest_eigenpairs(product(rows.T, rows), 32)[0]
+    return bool(values[count - 1] > 3 * values[-1])
 
 
 def _has_giant_column(design: Design) -> bool:

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 from scipy.linalg.blas import dgemm
 
-from .._kernels.factor import cholesky
 from ..design import DenseDesign, Design, passes
 from ..design.affine import centred_product
 from ..design.inputs import FLOAT32
@@ -15,16 +14,17 @@ from ..linalg import (
     EPS,
     Array,
     blas_for,
+    cholesky,
     column_norms,
+    eigen_cycles,
     graded_svd,
     largest_eigenpairs,
-    orthonormalise,
     product,
     require_memory,
 )
 from .deflation import leading_eigenpairs
 from .full import decompose_fully
-from .lanczos import Lanczos
+from .lanczos import Lanczos, block_width, lanczos_cycles, step_cycles
 from .result import Decomposition, precision_for
 
 NAME = "covariance_eigh"
@@ -35,28 +35,38 @@ def eigen_cost(order: int, count: int) -> float:
     return min(_eigen_costs(order, count))
 
 
-def _eigen_costs(order: int, count: int) -> tuple[float, float]:
-    """By LAPACK, and by Lanczos."""
-    lapack = order**3 * (0.2 if count < order // 8 else 0.7) + order**2 * 40
-    return lapack, (40 + count) * (2 * order**2 + 15 * order * count + 2e6)
+def _eigen_costs(order: int, count: int, started: bool = False) -> tuple[float, float]:
+    """Directly, and by Lanczos; `started` from as many vectors that are nearly right."""
+    if order <= 100:
+        return eigen_cycles(order, count), np.inf
+    if started:
+        step = passes.pass_cycles(order**2, count) + step_cycles(order, 3 * count, count)
+        return eigen_cycles(order, count), 1e6 + 5 * step
+    one_pass = passes.pass_cycles(order**2, block_width(count))
+    return eigen_cycles(order, count), lanczos_cycles(order, count, one_pass)
 
 
 def top_of_matrix(
     gram: Array, count: int, tol: float, start: Array | None = None
 ) -> tuple[Array, Array]:
-    """The leading eigenpairs of a float64 or float32 matrix, in float64."""
-    order = len(gram)
-    by_lapack, by_lanczos = _eigen_costs(order, count)
-    if by_lapack <= by_lanczos:
-        values, vectors = largest_eigenpairs(gram, count)
-        if gram.dtype == FLOAT32:
-            return values.astype(np.float64), orthonormalise(vectors.astype(np.float64))[0]
-        return values, vectors
-    noise = 3e-7 if gram.dtype == FLOAT32 else 64 * EPS
-    again = Lanczos(8, 1.5 * order**2, tol, np.random.default_rng(0), noise)
-    first = again if start is None else replace(again, width=start.shape[1], start=start)
-    apply = partial(passes.multiply_back, passes.Operand(gram), single=gram.dtype == FLOAT32)
-    return leading_eigenpairs(first, again, apply, order, count, lost=0)
+    """The leading eigenpairs; `start` holds vectors that are nearly those."""
+    order, width = len(gram), block_width(count)
+    directly, by_lanczos = _eigen_costs(
+        order, count if start is None else start.shape[1], start is not None
+    )
+    if directly <= by_lanczos:
+        return largest_eigenpairs(gram, count)
+    first = again = Lanczos(
+        width, passes.pass_cycles(order**2, width), tol, np.random.default_rng(0)
+    )
+    if start is not None:
+        first = replace(again, width=start.shape[1], pass_cycles=by_lanczos, start=start)
+    return leading_eigenpairs(first, again, partial(centred_product, gram), order, count, lost=0)
+
+
+def gram_route_cost(tall: Design, count: int) -> float:
+    """Roughly the processor cycles that `decompose_by_gram` takes."""
+    return min(tall.gram_cost(), _float32_cost(tall, count)) + eigen_cost(tall.shape[1], count)
 
 
 def decompose_by_gram(
@@ -69,7 +79,8 @@ def decompose_by_gram(
         f"The covariance of a {n} x {order} matrix",
         "Ask for fewer components, with svd_solver='auto'.",
     )
-    if choose is None and float32_pays(tall, count) and (found := _from_float32(tall, count)):
+    rough = choose is None and _float32_cost(tall, count) < tall.gram_cost()
+    if rough and (found := _from_float32(tall, count)):
         return found
     gram = tall.gram()
     squares, vectors = top_of_matrix(gram, count, precision.residual)
@@ -108,8 +119,7 @@ def is_null(
 
 def _from_cholesky(tall: Design, gram: Array) -> Decomposition | None:
     """All the triplets, if the small values are small only because of their columns' units."""
-    with blas_for(len(gram) ** 3 / 3):
-        lower, _, condition = cholesky(gram, 0)
+    lower, _, condition = cholesky(gram, 0)
     if condition * precision_for(tall).lost > 1:
         return None
     _, values, vectors = graded_svd(lower.T * np.sqrt(gram.diagonal()))
@@ -121,14 +131,13 @@ def _guarded(count: int) -> int:
     return (count + 5) // 4 * 4
 
 
-def float32_pays(tall: Design, count: int) -> bool:
-    order = tall.shape[1]
-    if not isinstance(tall, DenseDesign) or 4 * _guarded(count) > order:
-        return False
-    repair = tall.pass_cost(_guarded(count)) + eigen_cost(order, count)
-    return tall.gram_cost() - tall.gram_cost(single=True) > repair / (
-        3 if tall.dtype == FLOAT32 else 0.8
-    )
+def _float32_cost(tall: Design, count: int) -> float:
+    """Of the Gram matrix in float32 and its repair, which float32 data seldom needs."""
+    order, width = tall.shape[1], _guarded(count)
+    if not isinstance(tall, DenseDesign) or 4 * width > order:
+        return np.inf
+    repair = tall.pass_cost(width) + min(_eigen_costs(order, width, started=True))
+    return tall.gram_cost(single=True) + repair * (0.3 if tall.dtype == FLOAT32 else 1.2)
 
 
 def _from_float32(tall: Design, count: int) -> Decomposition | None:
@@ -139,13 +148,11 @@ def _from_float32(tall: Design, count: int) -> Decomposition | None:
     """
     tol = precision_for(tall).residual
     gram = tall.gram(single=True)
-    unit = float(gram.diagonal().max())
-    if unit == 0:
+    if not gram.diagonal().any():
         return None
-    rounded = np.multiply(gram, 1 / unit, out=np.empty(gram.shape, FLOAT32), casting="same_kind")
-    squares, vectors = top_of_matrix(rounded, _guarded(count), 1e-6)
+    squares, vectors = top_of_matrix(gram, _guarded(count), 1e-6)
     if tall.dtype == FLOAT32 and squares[count - 1] > squares[0] / 250:
-        return Decomposition(tall, np.sqrt(squares[:count] * unit), vectors[:, :count], NAME)
+        return Decomposition(tall, np.sqrt(squares[:count]), vectors[:, :count], NAME)
     for _ in range(2 if squares[count - 1] > 1e-5 * squares[0] else 0):
         rough = vectors
         error = tall.normal(rough) - centred_product(gram, rough)

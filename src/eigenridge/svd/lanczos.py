@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .. import _kernels
 from ..design import passes
 from ..design.affine import centred_product
-from ..linalg import EPS, Apply, Array, column_norms, graded_svd, largest_eigenpairs, orthonormalise
+from ..linalg import EPS, Apply, Array, column_norms, eigen_cycles, graded_svd, largest_eigenpairs
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -20,9 +21,26 @@ class Eigenpairs:
 
 def project_out(basis: Array, block: Array) -> Array:
     """Remove from `block`, in place, its part in orthonormal `basis`; return its coordinates."""
-    coordinates = passes.multiply_back(passes.Operand(basis), block)
-    block -= centred_product(basis, coordinates)
+    coordinates = np.empty((basis.shape[1], block.shape[1]))
+    block -= passes.normal(passes.Operand(basis.T), block, image=coordinates)
     return coordinates
+
+
+def step_cycles(order: int, size: float, width: int) -> float:
+    """What a step costs besides its pass, with a basis of this size."""
+    return passes.pass_cycles(order * (size + 4 * width), width, ways=2) + 2.5e5
+
+
+def _orthonormalise(block: Array) -> Array:
+    """In place, for a block in Fortran order; returns the triangle."""
+    return _kernels.eigen.orthonormalise_rows(block.T)
+
+
+def _rotate(basis: Array, rotation: Array) -> None:
+    """Write basis @ rotation over the first columns of the basis, a few rows at a time."""
+    for top in range(0, len(basis), height := max(2048, len(basis) // 8)):
+        rows = basis[top : top + height]
+        rows[:, : rotation.shape[1]] = centred_product(rows, rotation)
 
 
 class _Schedule:
@@ -56,7 +74,6 @@ class Lanczos:
     pass_cycles: float  # the cost of one pass, against which the cost of the basis is weighed
     tol: float
     rng: np.random.Generator
-    rounding: float = 64 * EPS  # the rounding errors of a pass, over the largest value
     max_restarts: int = 5000
     settled: float = 0  # if set, also stop once the singular values seem good to this
     start: Array | None = None  # vectors to begin from, at most `width` of them
@@ -66,8 +83,8 @@ class Lanczos:
 
     def _capacity(self, order: int, count: int) -> int:
         """As many basis vectors as can be orthogonalised in about the time of a pass."""
-        affordable = int(self.pass_cycles / (order * (3 + self.width / 2)))
-        least, most = max(count, 8 * self.width), max(4 * count, 64 * self.width)
+        affordable = int((self.pass_cycles + 3e5) / passes.pass_cycles(order, self.width, ways=2))
+        least, most = max(count, 10 * self.width), max(4 * count, 64 * self.width)
         return count + max(least, min(affordable, most, order // 2))
 
     def __call__(self, apply: Apply, order: int, count: int, noise: float) -> Eigenpairs:
@@ -77,39 +94,40 @@ class Lanczos:
             whole = np.hstack([apply(identity[:, j : j + 64]) for j in range(0, order, 64)])
             return Eigenpairs(*largest_eigenpairs(whole, count))
 
-        basis, projected = np.empty((order, capacity)), np.zeros((capacity, capacity))
-        block = self.rng.standard_normal((order, width))
+        basis, projected = np.empty((order, capacity), order="F"), np.zeros((capacity, capacity))
+        block = self.rng.standard_normal((width, order)).T
         if self.start is not None:
             block[:, : self.start.shape[1]] = self.start
-        block = orthonormalise(block)[0]
+        _orthonormalise(block)
         size = recent = n_restarts = 0
+        scale = 0.0
         schedule = _Schedule(eager=bool(self.settled))
         history: list[Array] = []
         while True:
             new = slice(size, size + width)
             basis[:, new] = block
             size += width
-            image = np.ascontiguousarray(apply(block))
+            image = np.asfortranarray(apply(block))
             # Exact arithmetic would need only the recent blocks; rounding needs all of them.
-            projected[:size, new] = 0
+            projected[:recent, new] = 0
             projected[recent:size, new] = project_out(basis[:, recent:size], image)
-            scale = np.abs(projected.diagonal()[:size]).max()
+            scale = max(scale, *map(abs, projected.diagonal()[new].tolist()))
             block, coupling, cleaned = self._next_block(basis[:, :size], image, scale)
             projected[:size, new] += cleaned
             recent, full = new.start, size + width > capacity
             n_restarts += full
-            due = schedule.is_due(self.pass_cycles + order * size * (3 + width / 2), 12 * size**3)
+            cycles = self.pass_cycles + step_cycles(order, size, width)
+            due = schedule.is_due(cycles, 4 * eigen_cycles(size, min(size, count + width)) + 8e5)
             if size < count + 2 * width or not (full or due):
                 continue
 
             keep = count + ((capacity - count) // 3 if full else width)
-            upper = np.triu(projected[:size, :size])
-            values, ritz = largest_eigenpairs(upper + np.triu(upper, 1).T, keep)
+            values, ritz = largest_eigenpairs(projected[:size, :size], keep)
             residuals = column_norms(np.einsum("ij,jk", coupling, ritz[new, :count]))
             # A value just above a plateau shows in a residual only by its share of the vector.
             plateau = values[count + width - 2] >= values[count - 1] * (1 - 3 * self.tol)
             tol = self.tol / np.sqrt(order) if plateau else self.tol
-            allowed = np.maximum(tol * values[:count], self.rounding * abs(values[0]))
+            allowed = np.maximum(tol * values[:count], 64 * EPS * abs(values[0]))
             allowed += noise / 16
             converged = residuals <= allowed
             if self.settled and not plateau:
@@ -122,26 +140,40 @@ class Lanczos:
                 return Eigenpairs(values[:count][converged], vectors, not converged.all())
             schedule.plan(float(np.log((residuals / np.maximum(allowed, 1e-300)).max())))
             if full:
-                basis[:, :keep] = centred_product(basis[:, :size], ritz)
+                _rotate(basis[:, :size], ritz)
                 projected[:keep, :keep] = np.diag(values)
                 size, recent = keep, 0
 
     def _next_block(self, basis: Array, image: Array, scale: float) -> tuple[Array, Array, Array]:
         """Q, B and C with image = Q B + basis C, and Q orthonormal and orthogonal to the basis."""
-        before = column_norms(image).max()
         cleaned = project_out(basis, image)
-        block, coupling = orthonormalise(image)
+        coupling = _orthonormalise(image)
+        before = max(abs(coupling).max(), abs(cleaned).max())
         if coupling.diagonal().min() > max(before / 1000, 100 * EPS * scale):
-            return block, coupling, cleaned
+            return image, coupling, cleaned
         # The space is (nearly) invariant. Go on in fresh directions where there are none left.
         directions, sizes, _ = graded_svd(coupling)
-        block = centred_product(block, directions)
+        block = np.asfortranarray(centred_product(image, directions))
         empty = sizes <= EPS * scale
         block[:, empty] = self.rng.standard_normal((len(block), int(empty.sum())))
         for _ in range(2):
             project_out(basis, block)
-            block = np.ascontiguousarray(orthonormalise(block)[0])
-        return block, passes.multiply_back(passes.Operand(block), image), cleaned
+            _orthonormalise(block)
+        remainder = centred_product(image, coupling)
+        return block, passes.multiply_back(passes.Operand(block), remainder), cleaned
+
+
+def block_width(count: int) -> int:
+    """Wider blocks need more vectors in all, but a pass costs little more until it is this wide."""
+    return 4 if count <= 64 else 8
+
+
+def lanczos_cycles(order: int, count: int, one_pass: float, steep: bool = False) -> float:
+    """Roughly what a run costs. The top of a flat spectrum narrows as the order grows."""
+    width = block_width(count)
+    steps = ((5 if steep else 2.4 * order ** (1 / 3)) + 0.8 * count) * (4 / width) ** 0.7
+    size = min(steps * width, 2.5 * count + 16 * width)
+    return steps * (one_pass + step_cycles(order, size, width)) + 6 * eigen_cycles(int(size), count)
 
 
 def _have_settled(history: list[Array], accuracy: float) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..design import Mean, make_design
+from ..design import Mean, make_design, passes
 from ..design.affine import affine_map, centred_product
 from ..design.inputs import FLOAT64, Matrix
 from ..design.norms import row_norms
@@ -74,24 +74,21 @@ class Gaussian:
     def outside(self, X: Matrix) -> Array:
         return self._weighted_squares(X, np.zeros(len(self.axes)), 1)
 
-    @cached_property
-    def _directions(self) -> Array:
-        """The basis; and the rest of the space too, if that costs less than distances do."""
-        p, k = self._basis.shape
-        return complete_basis(self._basis, p) if p - k <= 24 else self._basis
-
     def _scores(self, X: Matrix, basis: Array) -> Array:
         vectors = basis if self.scale is None else basis / self.scale[:, None]
         return affine_map(X, vectors, FLOAT64, mean=self.mean)
 
     def _weighted_squares(self, X: Matrix, along: Array, elsewhere: float) -> Array:
-        squares = self._scores(X, self._directions)
+        (p, k), basis = self._basis.shape, self._basis
+        if 0 < p - k <= 4 and X.shape[0] > 1000:  # A few more scores cost less than distances.
+            basis, along = complete_basis(basis, p), np.append(along, np.full(p - k, elsewhere))
+        squares = self._scores(X, basis)
         np.square(squares, out=squares)
-        weights = np.append(along, np.full(squares.shape[1] - len(along), elsewhere))
-        total = centred_product(squares, weights[:, None])[:, 0] if len(weights) else 0
-        if squares.shape[1] == len(self.mean):
-            return total  # type: ignore[return-value]
-        return total + elsewhere * self._outside(X, np.einsum("ij->i", squares))
+        sums = np.zeros((len(squares), 2))
+        if len(along):
+            sums = centred_product(squares, np.column_stack([along, np.ones(len(along))]))
+        whole_space = len(along) == len(self.mean)
+        return sums[:, 0] + (0 if whole_space else elsewhere * self._outside(X, sums[:, 1]))
 
     def _outside(self, X: Matrix, inside: Array) -> Array:
         """Squared distances from the subspace, by Pythagoras where that does not cancel."""
@@ -99,8 +96,7 @@ class Gaussian:
         inverse = np.ones(len(self.mean)) if self.scale is None else 1 / self.scale
         design = design if self.scale is None else design.scaled(inverse)
         if isinstance(X, np.ndarray):
-            panels = (design.rows(part) for part in design.panels(1 << 15))
-            whole = terms = np.concatenate([row_norms(rows, squared=True) for rows in panels])
+            whole = terms = passes.row_squares(design.operand(slice(None)))
         else:
             mean = self.mean * inverse
             terms = row_norms(X * inverse, squared=True) + np.dot(mean, mean)

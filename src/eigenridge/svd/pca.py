@@ -33,15 +33,16 @@ class Components:
 
 
 def fit_components(
-    rows: Samples | Summary,
+    rows: Samples | Summary | Design,
     n_components: Any,
     options: Options,
     standardize: bool = False,
     unfinished: bool = False,
 ) -> Components:
     """An `unfinished` stream may have fewer rows than components; the rest are then empty."""
-    if isinstance(rows, Samples):
+    if not isinstance(rows, Summary):
         check_count(n_components, rows.X.shape, options.solver)
+    if isinstance(rows, Samples):
         rows = condensed(rows, options)
     if isinstance(rows, Summary):
         count = int(n_components) if isinstance(n_components, Integral) else 0
@@ -49,7 +50,7 @@ def fit_components(
         check_count(n_components, (n, p), options.solver)
         design: Design = rows.designs(least_rows=min(n, p, count + 1 if count else p))[0]
     else:
-        design = rows.design()
+        design = rows.design() if isinstance(rows, Samples) else rows
     try:
         return _fit(design, 1, n_components, options, standardize)
     except OutOfRange:

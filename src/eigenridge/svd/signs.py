@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels.vectors import deciding_entries
+from .._kernels import threads
+from .._kernels.signs import deciding_entries
 from ..linalg import Array
 
 
@@ -49,9 +50,19 @@ def svd_flip(
             f"u has shape {np.shape(u)} and v has shape {np.shape(v)}; "  # type: ignore[arg-type]
             "u needs a column for each row of v."
         )
-    signs = row_signs(deciding)[:, None]
-    if columns is None or rows is None:
-        flipped = deciding * signs.conj()
-        return (flipped.T, None) if rows is None else (None, flipped)
+    signs = row_signs(deciding)
     u_signs = signs.conj() if u_based_decision else signs
-    return (columns * u_signs).T, rows * u_signs.conj()
+    return (
+        None if columns is None else _scaled(columns, u_signs).T,
+        None if rows is None else _scaled(rows, u_signs.conj()),
+    )
+
+
+def _scaled(rows: Array, signs: Array) -> Array:
+    out = np.empty_like(rows, np.result_type(rows, signs))
+
+    def work(columns: tuple[int, int]) -> None:
+        np.multiply(rows[:, slice(*columns)], signs[:, None], out=out[:, slice(*columns)])
+
+    threads.run(work, threads.split(rows.shape[1], 2 * rows.size, overhead=rows.size / 10))
+    return out

@@ -30,7 +30,14 @@ def fit_truncation(samples: Samples, count: int, options: Options) -> Truncation
         centred = type(design)(design.X, centre=True, in_range=True)
     found = decompose(design, count, options)
     axes = found.right().T
-    squares = column_norms(centred.matmat(axes.T)) ** 2
+    exact = isinstance(rows, Samples) and not options.tol and found.solver != "randomized"
+    squares = np.zeros(len(axes))
+    if exact:
+        levels = np.einsum("ij,j", axes, centred.mean.high)
+        squares = found.values**2 - centred.total_weight * levels**2
+    # Where the mean explains most of a value, or the value is rough, the scores must be formed.
+    if (doubtful := squares <= found.values**2 / 2).any():
+        squares[doubtful] = column_norms(centred.matmat(axes[doubtful].T)) ** 2
     return Truncation(
         np.multiply(axes, row_signs(axes)[:, None], order="C"),
         found.values / unit,

@@ -1,0 +1,142 @@
+"""Arithmetic on float64 matrices of a few columns, where NumPy would pay a call for each row."""
+
+cimport numpy as cnp
+
+from arrays cimport doubles_of, table_of
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    CHUNK = 128  # rows that stay in cache while their columns take turns
+
+
+cdef struct Strided:
+    double* data
+    Py_ssize_t down
+    Py_ssize_t across
+
+
+cdef Strided strided(cnp.ndarray array, Py_ssize_t n, Py_ssize_t k) except *:
+    if not (
+        cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE and cnp.PyArray_ISBEHAVED_RO(array)
+        and array.ndim == 2 and array.shape[0] == n and array.shape[1] == k
+    ):
+        raise ValueError(f"expected a {n} x {k} float64 array")
+    return Strided(<double*>cnp.PyArray_DATA(array), array.strides[0] // 8, array.strides[1] // 8)
+
+
+cdef inline double dot(
+    const double* x, Py_ssize_t x_step, const double* y, Py_ssize_t y_step, Py_ssize_t size
+) noexcept nogil:
+    cdef double[4] sums = [0, 0, 0, 0]
+    cdef Py_ssize_t i
+    cdef int lane
+    for i in range(0, size - 3, 4):
+        for lane in range(4):
+            sums[lane] += x[(i + lane) * x_step] * y[(i + lane) * y_step]
+    for i in range(size - size % 4, size):
+        sums[0] += x[i * x_step] * y[i * y_step]
+    return (sums[0] + sums[1]) + (sums[2] + sums[3])
+
+
+def dots(left not None, right not None):
+    """The dot product of each column of `left` with the same column of `right`."""
+    cdef Py_ssize_t n, k, top, j
+    n, k = left.shape
+    cdef Strided A = strided(left, n, k), B = strided(right, n, k)
+    sums = np.zeros(k)
+    cdef double* out = doubles_of(sums, k)
+    with nogil:
+        for top from 0 <= top < n by CHUNK:
+            for j in range(k):
+                out[j] += dot(
+                    A.data + top * A.down + j * A.across, A.down,
+                    B.data + top * B.down + j * B.across, B.down, min(CHUNK, n - top),
+                )
+    return sums
+
+
+def combine(target not None, keep, source not None, add):
+    """Set target = target * keep + source * add, with a factor for each column; None is ones."""
+    cdef Py_ssize_t n, k, top, i, j
+    n, k = target.shape
+    cdef Strided A = strided(target, n, k), B = strided(source, n, k)
+    if not target.flags.writeable:
+        raise ValueError("the target is read-only")
+    factors = np.ones(k)
+    cdef const double* a = doubles_of(factors if keep is None else keep, k)
+    cdef const double* b = doubles_of(factors if add is None else add, k)
+    cdef double* x
+    cdef const double* y
+    cdef double first, second
+    with nogil:
+        if k >= 8 and A.across == B.across == 1:
+            for i in range(n):
+                x, y = A.data + i * A.down, B.data + i * B.down
+                for j in range(k):
+                    x[j] = x[j] * a[j] + y[j] * b[j]
+        else:
+            for top from 0 <= top < n by CHUNK:
+                for j in range(k):
+                    x, y, first, second = A.data + j * A.across, B.data + j * B.across, a[j], b[j]
+                    for i in range(top, min(top + CHUNK, n)):
+                        x[i * A.down] = x[i * A.down] * first + y[i * B.down] * second
+
+
+def rescale(source not None, scale, shift, levels, target not None):
+    """Set target = diag(scale) (source - shift levelsᵀ), and return shiftᵀ target.
+
+    None stands for ones in `scale` and `shift`, and for zeros in `levels`.
+    """
+    cdef Py_ssize_t n, k, top, i, j, height
+    n, k = target.shape
+    cdef Strided A = strided(target, n, k), B = strided(source, n, k)
+    if not target.flags.writeable:
+        raise ValueError("the target is read-only")
+    cdef const double* scales = doubles_of(scale, n)
+    cdef const double* shifts = doubles_of(shift, n)
+    cdef const double* level = doubles_of(levels, k)
+    sums = np.zeros(k)
+    cdef double* out = doubles_of(sums, k)
+    cdef double[CHUNK] ones
+    cdef const double* s
+    cdef const double* u
+    cdef const double* y
+    cdef double* x
+    cdef double amount
+    with nogil:
+        for i in range(CHUNK):
+            ones[i] = 1
+        for top from 0 <= top < n by CHUNK:
+            height = min(CHUNK, n - top)
+            s, u = scales + top if scales else ones, shifts + top if shifts else ones
+            for j in range(k):
+                x, y = A.data + top * A.down + j * A.across, B.data + top * B.down + j * B.across
+                amount = level[j] if level else 0
+                for i in range(height):
+                    x[i * A.down] = (y[i * B.down] - u[i] * amount) * s[i]
+                out[j] += dot(x, A.down, u, 1, height)
+    return sums
+
+
+def medians(sample not None):
+    """The middle entry of each column of an odd number of rows, which are reordered."""
+    cdef Py_ssize_t n, k, left, i, last, j
+    n, k = sample.shape
+    cdef double* data = table_of(sample, n, k).data
+    cdef Py_ssize_t step = table_of(sample, n, k).row_step
+    cdef double* upper
+    cdef double* lower
+    cdef double a, b
+    with nogil:
+        for left from 0 <= left < k by CHUNK:
+            for last in range(n - 1, n // 2 - 1, -1):
+                lower = data + last * step
+                for i in range(last):
+                    upper = data + i * step
+                    for j in range(left, min(left + CHUNK, k)):
+                        a, b = upper[j], lower[j]
+                        upper[j], lower[j] = a if a < b else b, a if a > b else b
+    return sample[n // 2].copy()
