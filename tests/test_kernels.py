@@ -203,7 +203,9 @@ def compressed(rng):
         X.data = X.data.astype(X.dtype.newbyteorder(pick(rng, "<>")))
         X.indices = X.indices.astype(pick(rng, ["i4", "i8", ">i4"]))
     X = as_matrix(X, allow_empty=True)
-    return compressed_rows(X), M.T if X.format == "csc" else M
+    rows = compressed_rows(X)
+    rows.order_short_rows()
+    return rows, M.T if X.format == "csc" else M
 
 
 @every_level

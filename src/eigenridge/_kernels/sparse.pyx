@@ -24,7 +24,7 @@ cdef struct Pass:  # the arguments of every job, so that types are resolved in o
     Job job
     Py_ssize_t start
     Py_ssize_t stop
-    const Py_ssize_t* order  # of rows start:stop; NULL if they ascend
+    const cnp.uint16_t* order  # of the rows within each chunk; NULL if they ascend
     const double* row_scale
     Table out
     Py_ssize_t first  # GRAM fills rows first:last of `out`
@@ -39,7 +39,7 @@ cdef struct Pass:  # the arguments of every job, so that types are resolved in o
 
 
 cdef inline Py_ssize_t row_at(const Pass* job, Py_ssize_t turn) noexcept nogil:
-    return job.order[turn - job.start] if job.order else turn
+    return job.start + job.order[turn] if job.order else turn
 
 
 cdef void measure(
@@ -235,29 +235,33 @@ cdef void run_job(
 cdef void run_typed(
     const entry* values, const index* columns, const index* starts, Pass* job
 ) noexcept nogil:
-    """Short rows are taken in order of length, so that the processor foresees their ends."""
-    cdef Py_ssize_t[CHUNK] order
-    cdef Py_ssize_t[2 * SHORT + 1] places
-    cdef Py_ssize_t stop = job.stop, i, length
-    job.order = NULL
-    if starts[stop] - starts[job.start] >= SHORT * (stop - job.start):
-        run_job(values, columns, starts, job)
-        return
-    job.order = order
+    """Whole chunks are taken in the order given; the rest of the range as it comes."""
+    cdef const cnp.uint16_t* order = job.order
+    cdef Py_ssize_t stop = job.stop
     while job.start < stop:
-        job.stop = min(job.start + CHUNK, stop)
+        job.stop = min(job.start // CHUNK * CHUNK + CHUNK, stop) if order else stop
+        job.order = order if job.stop - job.start == CHUNK else NULL
+        run_job(values, columns, starts, job)
+        job.start = job.stop
+
+
+cdef void order_by_length(
+    const index* starts, Py_ssize_t n_rows, cnp.uint16_t* order
+) noexcept nogil:
+    """Sort the rows of each whole chunk by counting."""
+    cdef int[2 * SHORT + 1] places
+    cdef Py_ssize_t top, i, length
+    for top from 0 <= top <= n_rows - CHUNK by CHUNK:
         for length in range(2 * SHORT + 1):
             places[length] = 0
-        for i in range(job.start, job.stop):
+        for i in range(top, top + CHUNK):
             places[min(starts[i + 1] - starts[i] + 1, 2 * SHORT)] += 1
         for length in range(2 * SHORT):
             places[length + 1] += places[length]
-        for i in range(job.start, job.stop):
+        for i in range(top, top + CHUNK):
             length = min(starts[i + 1] - starts[i], 2 * SHORT - 1)
-            order[places[length]] = i
+            order[top + places[length]] = i - top
             places[length] += 1
-        run_job(values, columns, starts, job)
-        job.start = job.stop
 
 
 cdef int inspect(
@@ -307,6 +311,7 @@ cdef class Rows:
     cdef const void* values
     cdef const void* columns
     cdef const void* starts
+    cdef cnp.ndarray order
     cdef bint single, wide
     cdef Py_ssize_t n_rows, n_columns
 
@@ -338,9 +343,24 @@ cdef class Rows:
             raise IndexError("its indices are out of range")
         self.canonical = verdict
 
+    def order_short_rows(self):
+        """Let passes take short rows in order of length, so that their ends are foreseen."""
+        if self.n_rows < CHUNK or len(self.arrays[0]) >= SHORT * self.n_rows:
+            return
+        order = np.empty(self.n_rows, np.uint16)
+        cdef cnp.uint16_t* places = <cnp.uint16_t*>vector_of(order, cnp.NPY_UINT16, self.n_rows)
+        with nogil:
+            if self.wide:
+                order_by_length(<cnp.int64_t*>self.starts, self.n_rows, places)
+            else:
+                order_by_length(<cnp.int32_t*>self.starts, self.n_rows, places)
+        self.order = order
+
     cdef int run(self, Pass* job, Py_ssize_t start, Py_ssize_t stop, row_scale) except -1:
         check_range(start, stop, self.n_rows)
         job.start, job.stop, job.row_scale = start, stop, doubles_of(row_scale, self.n_rows)
+        order = self.order
+        job.order = <cnp.uint16_t*>vector_of(order, cnp.NPY_UINT16, self.n_rows)
         cdef const void* values = self.values
         cdef const void* columns = self.columns
         cdef const void* starts = self.starts

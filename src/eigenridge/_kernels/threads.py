@@ -34,15 +34,15 @@ _this_thread = threading.local()
 
 
 @cache
-def blas_libraries() -> Any:
-    return ThreadpoolController().select(user_api="blas")
+def blas_libraries() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 def thread_count() -> int:
     """As many threads as BLAS may use, which is what threadpoolctl and joblib control."""
     if _count_before_limit:
         return _count_before_limit
-    counts = [library.num_threads for library in blas_libraries().lib_controllers]
+    counts = [library.num_threads for library in blas_libraries()]
     outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
     if outermost.isdigit():
         counts.append(int(outermost))
@@ -60,11 +60,17 @@ def serial_blas() -> Iterator[None]:
     if not _blas_limit.acquire(blocking=False):
         yield
         return
+    threaded = []
     try:
         _count_before_limit = thread_count()
-        with blas_libraries().limit(limits=1):
-            yield
+        for library in blas_libraries():  # The controller's own `limit` outlasts a small product.
+            if (count := library.num_threads) > 1:
+                threaded.append((library, count))
+                library.set_num_threads(1)
+        yield
     finally:
+        for library, count in threaded:
+            library.set_num_threads(count)
         _count_before_limit = 0
         _blas_limit.release()
 

@@ -160,7 +160,7 @@ cdef bint solve_tridiagonal(
                 return False
             # What a vector holds of another goes with the rounding errors over their gap.
             for j in range(i):
-                if values[j] - values[i] < bound / 16:
+                if values[j] - values[i] < bound / 64:
                     remove_part(z, vectors + j * n, n)
             left = dot(z, z, n)
             rescale(z, 1 / sqrt(left), n)

@@ -55,7 +55,8 @@ class DenseDesign(Design):
 
     def pass_cost(self, width: int) -> float:
         reading = self.X.nbytes / 4 * (self.X.nbytes > 2e7)
-        return hypot(passes.pass_cycles(self.X.size, width, ways=2), reading)
+        copying = 0 if self.X.flags.forc and self.X.dtype == self.dtype else 2 * self.X.size
+        return hypot(passes.pass_cycles(self.X.size, width, ways=2) + copying, reading)
 
     def _whole(self) -> passes.Operand:
         return self._wrap(self.X, self.mean)

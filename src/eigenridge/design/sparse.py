@@ -34,7 +34,9 @@ class Compressed:
 
     @cached_property
     def rows(self) -> "_kernels.sparse.Rows":
-        return compressed_rows(self.csr)
+        rows = compressed_rows(self.csr)
+        rows.order_short_rows()
+        return rows
 
     def split(self, cycles: float, overhead: float) -> list[tuple[int, int]]:
         """Ranges of rows with equal numbers of entries."""

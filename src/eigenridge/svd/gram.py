@@ -137,7 +137,7 @@ def _float32_cost(tall: Design, count: int) -> float:
     if not isinstance(tall, DenseDesign) or 4 * width > order:
         return np.inf
     repair = tall.pass_cost(width) + min(_eigen_costs(order, width, started=True))
-    return tall.gram_cost(single=True) + repair * (0.3 if tall.dtype == FLOAT32 else 1.2)
+    return tall.gram_cost(single=True) + repair * (0.3 if tall.dtype == FLOAT32 else 1.4)
 
 
 def _from_float32(tall: Design, count: int) -> Decomposition | None:

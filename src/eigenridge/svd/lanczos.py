@@ -171,7 +171,7 @@ def block_width(count: int) -> int:
 def lanczos_cycles(order: int, count: int, one_pass: float, steep: bool = False) -> float:
     """Roughly what a run costs. The top of a flat spectrum narrows as the order grows."""
     width = block_width(count)
-    steps = ((5 if steep else 2.4 * order ** (1 / 3)) + 0.8 * count) * (4 / width) ** 0.7
+    steps = ((7 if steep else 2.8 * order ** (1 / 3)) + 0.8 * count) * (4 / width) ** 0.7
     size = min(steps * width, 2.5 * count + 16 * width)
     return steps * (one_pass + step_cycles(order, size, width)) + 6 * eigen_cycles(int(size), count)
 
