@@ -18,7 +18,7 @@ from test_design import LAYOUTS
 from eigenridge import _kernels
 from eigenridge._kernels import columns, errors, factor, signs
 from eigenridge.design.inputs import READ_IN_PLACE, as_matrix, compressed_rows
-from eigenridge.design.passes import Operand
+from eigenridge.design.operand import Operand
 from eigenridge.linalg import cholesky
 
 every_level = pytest.mark.usefixtures("simd_level")
@@ -126,7 +126,7 @@ def test_dense_products(name, rng):
 def test_dense_there_and_back(name, rng):
     n, p = pick(rng, [0, *SMALL, *LARGE[:6]]), pick(rng, SMALL + LARGE + 2 * VERY_LARGE)
     n, p = pick(rng, [(n, p), (p, max(n, 1))])
-    k = pick(rng, [1, pick(rng, SMALL[:8]), pick(rng, SMALL)])
+    k = pick(rng, [1, pick(rng, SMALL[:8]), pick(rng, [*SMALL, 480, 481, 963])])
     A, Z = operand(rng, n, p)
     V, offset, targets = whole(rng, p, k), maybe(rng, whole(rng, k)), whole(rng, n, k)
     V, targets = pick(rng, [(V, targets), (V, None), (None, targets)])
@@ -183,9 +183,12 @@ def test_dense_rows(rng):
 
 @every_level
 @pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "q", "l"])
-def test_integers_are_read_over_their_whole_range(dtype):
+def test_integers_are_read_over_their_whole_range(rng, dtype):
     X, out = np.array([[np.iinfo(dtype).min, np.iinfo(dtype).max] * 15], dtype), np.empty((1, 30))
+    X[0, 2::3] = rng.integers(X.min(), X.max(), 10, X.dtype)
     _kernels.dense64.write_rows(X, out)
+    assert_array_equal(out, X.astype(float))
+    _kernels.thin.apply(X, np.eye(30), 0, 1, None, out, None, None)
     assert_array_equal(out, X.astype(float))
 
 
@@ -221,6 +224,13 @@ def test_sparse_sums_and_gram(rng):
     weights, M = given_or(scale, np.ones(n))[start:stop] ** 2, M[start:stop]
     assert_array_equal(sums.T, [weights @ M, weights @ M**2])
     assert_table(gram, np.triu(M.T * weights @ M)[first:last])
+    sums, weights = np.zeros((n, 2)), maybe(rng, doublings(rng, p))
+    rows.add_row_sums(start, stop, weights, sums)
+    assert_array_equal(sums[start:stop].T, [M, M**2] @ given_or(weights, np.ones(p)))
+    B, product = sparse.csr_array(whole(rng, p, 5)), table(rng, stop - start, 5)
+    other = _kernels.sparse.Rows(B.data, B.indices.astype("i8"), B.indptr.astype("i8"), p, 5)
+    rows.add_product(start, stop, other, product)
+    assert_table(product, M @ B.toarray())
 
 
 @every_level
@@ -232,14 +242,15 @@ def test_sparse_there_and_back(rng):
     scale, row_shift = maybe(rng, doublings(rng, n)), maybe(rng, whole(rng, n))
     V = maybe(rng, np.pad(whole(rng, p, k), [(0, 0), (0, width - k)]))
     vector_shift, targets = whole(rng, k) * unit, maybe(rng, whole(rng, n, k) * unit)
-    image, back, sums = np.zeros((n, k)), maybe(rng, np.zeros((p, width))), np.zeros(k)
+    image, back = maybe(rng, np.zeros((n, k))), maybe(rng, np.zeros((p, width)))
+    sums = np.zeros(k)
     start, stop = some_range(rng, n)
     rows.apply(start, stop, scale, row_shift, V, vector_shift, image, targets, back, sums)
     scale = (given_or(scale, 1) * np.isin(np.arange(n), np.arange(start, stop)))[:, None]
     row_shift = given_or(row_shift, np.ones(n))
     U = scale * (M @ given_or(V, np.zeros((p, k)))[:, :k] - np.outer(row_shift, vector_shift))
     R = scale * (U - given_or(targets, 0))
-    assert_array_equal(image, U)
+    assert_array_equal(given_or(image, U), U)
     assert_array_equal(sums, row_shift @ R)
     if back is not None:
         assert_array_equal(back[:, :k], M.T @ R)
@@ -564,9 +575,11 @@ def valid_calls():
         (columns.rescale, np.eye(4), *ones((3, 4)), np.eye(4)),
         (_kernels.sparse.Rows, X.data, X.indices, X.indptr, 4, 4),
         (rows.add_column_sums, 0, 4, ones(4), ones((4, 2))),
+        (rows.add_row_sums, 0, 4, ones(4), ones((4, 2))),
         (rows.add_gram, 0, 4, ones(4), 0, 4, ones((4, 4))),
         (rows.apply, 0, 4, *ones((3, 4)), ones(1), *ones((3, 4)), ones(1)),
-        (_kernels.compensated.add_gradient, np.eye(4), *ones((4, 4)), (0, 0), ones(4), ones((5, 2))),
+        (_kernels.compensated.add_gradient, np.eye(4), *ones((4, 4)), (0, 0), ones(4),
+         ones((5, 2))),
         (_kernels.eigen.leading_pairs, np.eye(4), 2),
         (_kernels.sag.take_steps, np.eye(4), ones(4), "squared", ones(1), np.arange(4),
          ones((4, 4)), *ones((3, 1, 5))),
@@ -574,6 +587,8 @@ def valid_calls():
         (factor.equilibrate, np.eye(4), 0, np.eye(4)),
         (factor.factor_by_lapack, np.eye(4)),
         (factor.estimate_condition, np.eye(4)),
+        (factor.solve_in_place, np.eye(4), ones((1, 4))),
+        (columns.ratio, ones(4), ones(4)),
         (factor.factor_below, np.eye(4), ones(4)),
         (factor.solve_below, np.eye(4), ones((4, 1), "f4")),
     ]  # fmt: skip

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import eigenridge
 from eigenridge._kernels import threads
+from eigenridge._kernels.blas_threads import blas_libraries, serial_blas
 
 
 def fit(_=None):
@@ -39,13 +40,13 @@ def test_results_do_not_depend_on_the_number_of_threads():
     assert_array_equal(fit(), serial)
 
 
-@pytest.mark.skipif(not threads.blas_libraries().info(), reason="BLAS has no thread control")
+@pytest.mark.skipif(not blas_libraries(), reason="BLAS has no thread control")
 @pytest.mark.parametrize("limit", [1, 2])
 def test_threadpoolctl_is_obeyed(limit, monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     with threadpool_limits(limit):
         assert threads_used() == limit
-        with threads.serial_blas():
+        with serial_blas():
             assert threads_used() == limit
 
 

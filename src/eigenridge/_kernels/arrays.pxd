@@ -1,4 +1,5 @@
-# Checked access to NumPy arrays. Every pointer that a kernel follows comes through here.
+# Checked access to NumPy arrays, and the few loops that several kernels share. Every pointer that a
+# kernel follows comes through here.
 #
 # Typed memoryviews would do the same at several microseconds a call, which is most of the
 # time of a one-row prediction.
@@ -7,7 +8,7 @@ cimport numpy as cnp
 from libc.math cimport fabs
 from libc.string cimport memset
 
-# The types that the values and the indices of a sparse matrix may have.
+# The floating-point types, and those that the indices of a sparse matrix may have.
 ctypedef fused entry:
     double
     float
@@ -87,3 +88,17 @@ cdef inline double largest_size(const entry* x, Py_ssize_t size, Py_ssize_t step
     for j in range(size - size % 4, size):
         largest[0] = max(largest[0], fabs(x[j * step]))
     return max(largest[0], largest[1], largest[2], largest[3])
+
+
+cdef inline double strided_dot(
+    const double* x, Py_ssize_t x_step, const double* y, Py_ssize_t y_step, Py_ssize_t size
+) noexcept nogil:
+    cdef double[4] sums = [0, 0, 0, 0]
+    cdef Py_ssize_t i
+    cdef int lane
+    for i in range(0, size - 3, 4):
+        for lane in range(4):
+            sums[lane] += x[(i + lane) * x_step] * y[(i + lane) * y_step]
+    for i in range(size - size % 4, size):
+        sums[0] += x[i * x_step] * y[i * y_step]
+    return (sums[0] + sums[1]) + (sums[2] + sums[3])

@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 
-from arrays cimport doubles_of, table_of
+from arrays cimport doubles_of, scratch, strided_dot, table_of
 
 import numpy as np
 
@@ -27,20 +27,6 @@ cdef Strided strided(cnp.ndarray array, Py_ssize_t n, Py_ssize_t k) except *:
     return Strided(<double*>cnp.PyArray_DATA(array), array.strides[0] // 8, array.strides[1] // 8)
 
 
-cdef inline double dot(
-    const double* x, Py_ssize_t x_step, const double* y, Py_ssize_t y_step, Py_ssize_t size
-) noexcept nogil:
-    cdef double[4] sums = [0, 0, 0, 0]
-    cdef Py_ssize_t i
-    cdef int lane
-    for i in range(0, size - 3, 4):
-        for lane in range(4):
-            sums[lane] += x[(i + lane) * x_step] * y[(i + lane) * y_step]
-    for i in range(size - size % 4, size):
-        sums[0] += x[i * x_step] * y[i * y_step]
-    return (sums[0] + sums[1]) + (sums[2] + sums[3])
-
-
 def dots(left not None, right not None):
     """The dot product of each column of `left` with the same column of `right`."""
     cdef Py_ssize_t n, k, top, j
@@ -50,12 +36,27 @@ def dots(left not None, right not None):
     cdef double* out = doubles_of(sums, k)
     with nogil:
         for top from 0 <= top < n by CHUNK:
+            if k == 1 and A.down == B.down == 1:
+                out[0] += strided_dot(A.data + top, 1, B.data + top, 1, min(CHUNK, n - top))
+                continue
             for j in range(k):
-                out[j] += dot(
+                out[j] += strided_dot(
                     A.data + top * A.down + j * A.across, A.down,
                     B.data + top * B.down + j * B.across, B.down, min(CHUNK, n - top),
                 )
     return sums
+
+
+def ratio(numerator not None, denominator not None):
+    """The quotient of two vectors, or zero where the denominator is not positive."""
+    cdef Py_ssize_t k = len(numerator), j
+    quotient = np.empty(k)
+    cdef double* out = doubles_of(quotient, k)
+    cdef const double* above = doubles_of(numerator, k)
+    cdef const double* below = doubles_of(denominator, k)
+    for j in range(k):
+        out[j] = above[j] / below[j] if below[j] > 0 else 0
+    return quotient
 
 
 def combine(target not None, keep, source not None, add):
@@ -65,9 +66,12 @@ def combine(target not None, keep, source not None, add):
     cdef Strided A = strided(target, n, k), B = strided(source, n, k)
     if not target.flags.writeable:
         raise ValueError("the target is read-only")
-    factors = np.ones(k)
-    cdef const double* a = doubles_of(factors if keep is None else keep, k)
-    cdef const double* b = doubles_of(factors if add is None else add, k)
+    cdef list held = []
+    cdef double* ones = <double*>scratch(held, 8 * k, False)
+    for j in range(k):
+        ones[j] = 1
+    cdef const double* a = ones if keep is None else doubles_of(keep, k)
+    cdef const double* b = ones if add is None else doubles_of(add, k)
     cdef double* x
     cdef const double* y
     cdef double first, second
@@ -97,27 +101,35 @@ def rescale(source not None, scale, shift, levels, target not None):
         raise ValueError("the target is read-only")
     cdef const double* scales = doubles_of(scale, n)
     cdef const double* shifts = doubles_of(shift, n)
-    cdef const double* level = doubles_of(levels, k)
-    sums = np.zeros(k)
+    sums, zeros = np.zeros(k), np.zeros(k)
+    cdef const double* level = doubles_of(zeros if levels is None else levels, k)
     cdef double* out = doubles_of(sums, k)
     cdef double[CHUNK] ones
     cdef const double* s
     cdef const double* u
     cdef const double* y
     cdef double* x
-    cdef double amount
+    cdef double amount, factor
     with nogil:
         for i in range(CHUNK):
             ones[i] = 1
         for top from 0 <= top < n by CHUNK:
             height = min(CHUNK, n - top)
             s, u = scales + top if scales else ones, shifts + top if shifts else ones
+            if k >= 8 and A.across == B.across == 1:
+                for i in range(height):
+                    x, y = A.data + (top + i) * A.down, B.data + (top + i) * B.down
+                    factor, amount = s[i], u[i]
+                    for j in range(k):
+                        x[j] = (y[j] - amount * level[j]) * factor
+                        out[j] += amount * x[j]
+                continue
             for j in range(k):
                 x, y = A.data + top * A.down + j * A.across, B.data + top * B.down + j * B.across
-                amount = level[j] if level else 0
+                amount = level[j]
                 for i in range(height):
                     x[i * A.down] = (y[i * B.down] - u[i] * amount) * s[i]
-                out[j] += dot(x, A.down, u, 1, height)
+                out[j] += strided_dot(x, A.down, u, 1, height)
     return sums
 
 

@@ -10,7 +10,8 @@ from libc.string cimport memcpy, memset
 
 from arrays cimport Table, check_range, doubles_of, round_up, scratch, table_of, vector_of
 from simd cimport (
-    DOUBLES, TILE_ROWS, VECTOR_BYTES, ZERO, prefetch, set_lane, to_single, vdouble, vsingle, widen
+    DOUBLES, TILE_ROWS, VECTOR_BYTES, ZERO, load, load_integers, prefetch, set_lane, to_single,
+    total_of, vdouble, vsingle, widen,
 )
 
 cnp.import_array()
@@ -19,6 +20,9 @@ include "operand.pxi"
 include "tiles.pxi"
 include "packing.pxi"
 include "cholesky.pxi"
+
+cdef enum:
+    BAND = 480  # vectors that are packed at a time: whole strips at every SIMD level
 
 cdef Table NO_SUMS = Table(NULL, 0)
 
@@ -99,39 +103,35 @@ def add_products(
 
 
 cdef bint store_rows(
-    Table image, Py_ssize_t height, Py_ssize_t width, const double* offset, char* out, bint single
+    Table image, Py_ssize_t height, Py_ssize_t width, const double* offset, char* out,
+    Py_ssize_t step, bint single,
 ) noexcept nogil:
     """Copy rows out, with the offset added; tell whether they are finite.
 
-    A row's last vector may run into the next row, which is written later, but not past the end.
+    If rows are whole, a row's last vector may run into the next row, which is written later.
     `offset` is padded like the rows of `image`.
     """
-    cdef Py_ssize_t i, j, padded = round_up(width, DOUBLES)
-    cdef Py_ssize_t whole = max(0, height - (padded - 1) // width) if width > 1 else 0
+    cdef Py_ssize_t i, j, padded = round_up(width, DOUBLES), end
+    cdef Py_ssize_t overrun = height - (padded - 1) // width if step == width else 0
     cdef vdouble lanes, checks = ZERO
     cdef double value, check = 0
-    for i in range(whole):
-        for j from 0 <= j < width by DOUBLES:
-            lanes = (<vdouble*>(image.data + i * image.row_step + j))[0]
-            lanes += (<vdouble*>(offset + j))[0]
+    for i in range(height):
+        end = padded if i < overrun else width // DOUBLES * DOUBLES
+        for j from 0 <= j < end by DOUBLES:
+            lanes = load(image.data + i * image.row_step + j) + load(offset + j)
             checks += lanes - lanes
             if single:
-                (<vsingle*>(<float*>out + i * width + j))[0] = to_single(lanes)
+                (<vsingle*>(<float*>out + i * step + j))[0] = to_single(lanes)
             else:
-                (<vdouble*>(<double*>out + i * width + j))[0] = lanes
-    for i in range(whole, height):
-        for j in range(width):
+                (<vdouble*>(<double*>out + i * step + j))[0] = lanes
+        for j in range(end, width):
             value = image.data[i * image.row_step + j] + offset[j]
-            if value - value != 0:
-                check = 1
+            check += value - value
             if single:
-                (<float*>out)[i * width + j] = <float>value
+                (<float*>out)[i * step + j] = <float>value
             else:
-                (<double*>out)[i * width + j] = value
-    lanes = checks
-    for j in range(DOUBLES):
-        check += (<double*>&lanes)[j]
-    return check == 0
+                (<double*>out)[i * step + j] = value
+    return check + total_of(checks) == 0
 
 
 cdef bint usable_in_place(const Operand* A) noexcept nogil:
@@ -171,74 +171,74 @@ def apply(
 
     cdef bint in_place = usable_in_place(&A)
     # The way back needs whole rows in the panel.
-    cdef Py_ssize_t block = p if back_out.data else min(p, 512), depth = 24
-    if k > 24 or not runs_along_rows(&A) or block <= 128:
+    cdef Py_ssize_t block = p if back_out.data else min(p, 512), band = min(k, BAND), depth = 24
+    if (k > 24 or not runs_along_rows(&A) or p <= 128) and (p > 24 or k <= 48):
         depth = 96
     depth = max(1, min(depth, stop - start))
     # Tiles overhang a panel by up to this many rows, which must be there to be read.
     cdef Py_ssize_t overhang = 2 * TILE_ROWS + LANES
-    cdef Py_ssize_t row_step = spread(block)
-    cdef Py_ssize_t padded_k = round_up(k, LANES)
+    cdef Py_ssize_t row_step = spread(block), padded_k = round_up(band, LANES)
     cdef list keep = []
     cdef Py_ssize_t spare = 2 * TILE_ROWS * row_step * sizeof(real)
     cdef real* packed = <real*>scratch(keep, depth * row_step * sizeof(real) + spare, False)
     memset(packed + depth * row_step, 0, spare)
-    cdef Panel u = new_strips(keep, depth, k), v = new_strips(keep, p * forward, k)
+    cdef Panel u = new_strips(keep, depth if back_out.data else 0, band)
+    cdef Panel v = new_strips(keep, p * forward, band), part = v
     cdef Table product = Table(<double*>scratch(keep, depth * padded_k * 8, False), padded_k)
-    cdef double* offsets = <double*>scratch(keep, padded_k * 8, True)
+    cdef double* offsets = <double*>scratch(keep, (k + LANES) * 8, True)
     if given_offsets:
         memcpy(offsets, given_offsets, k * 8)
     U = V
     U.data, U.kind, U.item_size = <char*>product.data, cnp.NPY_DOUBLE, 8
     U.rows, U.row_step, U.column_step = depth, padded_k, 1
-
-    cdef Py_ssize_t height, width, first, step, i, j
+    cdef Py_ssize_t left_k, count, top, height, width, first, step, i, j
     cdef real* rows
     cdef bint finite = True
     cdef Lookahead ahead
     cdef Window window
-    cdef Panel part = v
     with nogil:
-        if forward:
-            pack(&V, Window(0, p, 0, k), v, NO_SUMS)
-        while start < stop:
-            height = min(depth, stop - start)
-            memset(product.data, 0, height * padded_k * 8)
-            for first from 0 <= first < p by block:
-                width = min(block, p - first)
-                if in_place and start + height + overhang <= A.rows:
-                    rows, step = <real*>A.data + start * A.row_step + first, A.row_step
-                else:
-                    rows, step = packed, row_step
-                    window = Window(start, height, first, width)
-                    pack(&A, window, Panel(rows, STRIP, 1, step), NO_SUMS)
-                ahead = look_ahead(
-                    &A,
-                    Window(start, height, first + width, min(block, p - first - width))
-                    if first + width < p
-                    else Window(start + height, min(depth, stop - start - height), 0, block),
-                )
-                spread_over(
-                    &ahead, count_tiles(k, p) if back_out.data else count_tiles(height, k)
-                )
-                if not forward:
-                    continue
-                part.data = v.data + first * v.depth_step
-                multiply(
-                    Panel(rows, STRIP * step, step, 1), height, part, padded_k, width, product,
-                    False, &ahead,
-                )
-            if out:
-                finite &= store_rows(
-                    product, height, k, offsets, out + start * k * (4 if single else 8), single
-                )
-            if back_out.data:
-                for i in range(height if Y else 0):
-                    for j in range(k):
-                        product.data[i * padded_k + j] -= Y[(start + i) * k + j]
-                pack(&U, Window(0, height, 0, k), u, NO_SUMS)
-                multiply(u, k, Panel(rows, STRIP, 1, step), p, height, back_out, False, &ahead)
-            start += height
+        for left_k from 0 <= left_k < k by band:
+            count = min(band, k - left_k)
+            if forward:
+                pack(&V, Window(0, p, left_k, count), v, NO_SUMS)
+            for top from start <= top < stop by depth:
+                height = min(depth, stop - top)
+                memset(product.data, 0, height * padded_k * 8)
+                for first from 0 <= first < p by block:
+                    width = min(block, p - first)
+                    window = Window(top, height, first, width)
+                    if in_place and top + height + overhang <= A.rows:
+                        rows, step = <real*>A.data + top * A.row_step + first, A.row_step
+                    else:
+                        rows, step = packed, row_step
+                        pack(&A, window, Panel(rows, STRIP, 1, step), NO_SUMS)
+                    if first + width < p:
+                        window = Window(top, height, first + width, min(block, p - first - width))
+                    else:
+                        window = Window(top + height, min(depth, stop - top - height), 0, block)
+                    ahead = look_ahead(&A, window)
+                    spread_over(&ahead, count_tiles(count, p if back_out.data else height))
+                    if forward:
+                        part.data = v.data + first * v.depth_step
+                        multiply(
+                            Panel(rows, STRIP * step, step, 1), height, part,
+                            round_up(count, LANES), width, product, False, &ahead,
+                        )
+                if out:
+                    finite &= store_rows(
+                        product, height, count, offsets + left_k,
+                        out + (top * k + left_k) * (4 if single else 8), k, single,
+                    )
+                if back_out.data:
+                    for i in range(height if Y else 0):
+                        for j in range(count):
+                            product.data[i * padded_k + j] -= Y[(top + i) * k + left_k + j]
+                    pack(&U, Window(0, height, 0, count), u, NO_SUMS)
+                    multiply(
+                        u, count, Panel(rows, STRIP, 1, step), p, height,
+                        Table(back_out.data + left_k * back_out.row_step, back_out.row_step),
+                        False, &ahead,
+                    )
     return finite
 
 

@@ -8,7 +8,7 @@ from libc.math cimport INFINITY, fabs, sqrt
 from scipy.linalg.cython_blas cimport (
     daxpy, ddot, dgemm, dnrm2, dsyrk, dtrsm, dtrsv, sgemm, ssyrk, strsm, strsv
 )
-from scipy.linalg.cython_lapack cimport dpotrf, dtpmqrt, dtpqrt, spotrf, spotrs
+from scipy.linalg.cython_lapack cimport dpotrf, dpotrs, dtpmqrt, dtpqrt, spotrf, spotrs
 
 from arrays cimport doubles_of, vector_of
 
@@ -164,6 +164,20 @@ def factor_by_lapack(matrix not None):
     cdef blas_int order = dimension(len(matrix))
     cdef double* entries = doubles_of(matrix, <Py_ssize_t>order * order)
     return factor_in_blocks(entries, order, order, True) == 1
+
+
+def solve_in_place(upper not None, right_sides not None):
+    """Solve with UᵀU; the right sides are in rows."""
+    cdef blas_int order = dimension(len(upper)), k = dimension(len(right_sides)), info
+    cdef double* L = doubles_of(upper, <Py_ssize_t>order * order)
+    cdef double* B = doubles_of(right_sides, <Py_ssize_t>order * k)
+    cdef Py_ssize_t j
+    with nogil:
+        if k > 2:
+            dpotrs("L", &order, &k, L, &order, B, &order, &info)
+        for j in range(0 if k > 2 else k):  # LAPACK would pack the triangle for these few.
+            apply_factor(L, order, B + j * order, True, False)
+            apply_factor(L, order, B + j * order, True, True)
 
 
 def estimate_condition(upper not None):

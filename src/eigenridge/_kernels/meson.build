@@ -73,4 +73,4 @@ stubs = []
 foreach name : plain + ['compensated', 'dense', 'eigen', 'exponentials', 'norms', 'sag', 'sparse', 'thin']
   stubs += name + '.pyi'
 endforeach
-py.install_sources('__init__.py', 'threads.py', stubs, subdir: subdir)
+py.install_sources('__init__.py', 'blas_threads.py', 'threads.py', stubs, subdir: subdir)

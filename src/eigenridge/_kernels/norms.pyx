@@ -21,8 +21,11 @@ cdef inline double sum_squares(const entry* x, Py_ssize_t size) noexcept nogil:
             even += load(x + j) * load(x + j)
             odd += load(x + j + DOUBLES) * load(x + j + DOUBLES)
             j += 2 * DOUBLES
+        if j + DOUBLES <= size:
+            even += load(x + j) * load(x + j)
+            j += DOUBLES
         total = total_of(even + odd)
-    for j in range(size - size % (2 * DOUBLES), size):
+    for j in range(j, size):
         total += <double>x[j] * x[j]
     return total
 

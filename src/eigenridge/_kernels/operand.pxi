@@ -62,7 +62,7 @@ cdef Factors factors_of(object array, Py_ssize_t size, int default) except *:
 
 
 cdef int read_operand(Operand* A, object source) except -1:
-    """Fill A from a matrix, or from a tuple laid out as `design.passes.Operand`."""
+    """Fill A from a matrix, or from a tuple laid out as `design.operand.Operand`."""
     if isinstance(source, tuple):
         values, shift, shift_low, sample_scale, feature_scale, transposed = source
     else:

@@ -51,6 +51,8 @@ cdef inline void pack_vectors(
                 z = (<vdouble*>source)[v]
             elif stored is float and contiguous:
                 z = widen((<vsingle*>source)[v])
+            elif stored is cnp.int64_t and contiguous:
+                z = load_integers(source + v * DOUBLES)
             else:
                 z = ZERO
                 for lane in range(DOUBLES):
@@ -105,9 +107,16 @@ cdef inline void pack_window(
             j += DOUBLES
 
 
-cdef void pack_stored(
-    const stored* source, const Operand* A, Window window, Panel panel, Table sums
+cdef struct Sink:
+    Panel panel
+    Table sums
+
+
+cdef void read_stored(
+    const stored* source, const Operand* A, Window window, Sink sink
 ) noexcept nogil:
+    cdef Panel panel = sink.panel
+    cdef Table sums = sink.sums
     if A.transposed:
         pack_window(source, A, window, panel, sums, TRANSPOSED)
     elif (stored is double or stored is float) and not (A.row_scale.step or A.column_scale.step):
@@ -121,31 +130,13 @@ cdef void pack_stored(
         pack_window(source, A, window, panel, sums, 0)
 
 
+include "kinds.pxi"
+
+
 cdef void pack(const Operand* A, Window window, Panel panel, Table sums) noexcept nogil:
     """Write a window of A to a panel, padded with zero columns to whole vectors.
 
     The two rows of `sums`, if given, gain the weighted sums and sums of squares of the
     columns, always in float64. They are padded like the panel.
     """
-    if A.kind == cnp.NPY_DOUBLE:
-        pack_stored(<double*>A.data, A, window, panel, sums)
-    elif A.kind == cnp.NPY_FLOAT:
-        pack_stored(<float*>A.data, A, window, panel, sums)
-    elif A.kind == cnp.NPY_INT64:
-        pack_stored(<cnp.int64_t*>A.data, A, window, panel, sums)
-    elif A.kind == cnp.NPY_INT32:
-        pack_stored(<cnp.int32_t*>A.data, A, window, panel, sums)
-    elif A.kind == cnp.NPY_INT16:
-        pack_stored(<cnp.int16_t*>A.data, A, window, panel, sums)
-    elif A.kind == cnp.NPY_UINT16:
-        pack_stored(<cnp.uint16_t*>A.data, A, window, panel, sums)
-    elif A.kind == cnp.NPY_INT8:
-        pack_stored(<cnp.int8_t*>A.data, A, window, panel, sums)
-    elif A.kind == cnp.NPY_UINT32:
-        pack_stored(<cnp.uint32_t*>A.data, A, window, panel, sums)
-    elif A.kind == cnp.NPY_UINT64:
-        pack_stored(<cnp.uint64_t*>A.data, A, window, panel, sums)
-    elif A.kind == cnp.NPY_FLOAT16:
-        pack_stored(<Half*>A.data, A, window, panel, sums)
-    else:
-        pack_stored(<cnp.uint8_t*>A.data, A, window, panel, sums)
+    read_window(A, window, Sink(panel, sums))

@@ -21,6 +21,7 @@ cdef extern from *:
         type __attribute__((vector_size(sizeof(type) * (lanes)), aligned(1), may_alias))
     typedef VECTOR(double, DOUBLES) vdouble;
     typedef VECTOR(float, DOUBLES) vsingle;
+    typedef VECTOR(unsigned long long, DOUBLES) vbits;
     #define to_single(v) __builtin_convertvector(v, vsingle)
     #define set_lane(v, lane, x) ((v)[lane] = (x))
     #define lane_of(v, lane) ((v)[lane])
@@ -36,6 +37,7 @@ cdef extern from *:
 
     ctypedef double vdouble
     ctypedef float vsingle  # as many floats as a vdouble has doubles
+    ctypedef unsigned long long vbits
     const vdouble ZERO "((vdouble){0})"
 
     vsingle to_single(vdouble) noexcept nogil
@@ -68,3 +70,10 @@ cdef inline vdouble load(const entry* x) noexcept nogil:
         return (<vdouble*>x)[0]
     else:
         return widen((<vsingle*>x)[0])
+
+
+cdef inline vdouble load_integers(const void* x) noexcept nogil:
+    """Of 64 bits with a sign, which only AVX-512 converts: each half is made a mantissa."""
+    cdef vbits low = (<vbits*>x)[0] & 0xffffffffULL | 0x4330000000000000ULL  # 2⁵² + low half
+    cdef vbits high = (<vbits*>x)[0] >> 32 ^ 0x4530000080000000ULL  # 2⁸⁴ + 2⁶³ + 2³² high half
+    return ((<vdouble*>&high)[0] - 19342822341709703277445120.0) + (<vdouble*>&low)[0]

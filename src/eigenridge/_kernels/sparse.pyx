@@ -16,6 +16,8 @@ cdef enum:
 
 cdef enum Job:
     MEASURE
+    MEASURE_ROWS
+    CROSS
     GRAM
     APPLY
 
@@ -29,6 +31,9 @@ cdef struct Pass:  # the arguments of every job, so that types are resolved in o
     Table out
     Py_ssize_t first  # GRAM fills rows first:last of `out`
     Py_ssize_t last
+    const double* other_values  # CROSS multiplies by these compressed rows
+    const cnp.int64_t* other_columns
+    const cnp.int64_t* other_starts
     Py_ssize_t width  # the rest is for APPLY
     const double* vectors
     const double* row_shift
@@ -55,6 +60,35 @@ cdef void measure(
             weighted, pair = weight * values[s], job.out.data + 2 * <Py_ssize_t>columns[s]
             pair[0] += weighted
             pair[1] += weighted * values[s]
+
+
+cdef void measure_rows(
+    const entry* values, const index* columns, const index* starts, Pass* job
+) noexcept nogil:
+    cdef Py_ssize_t turn, i, s
+    cdef double weighted, total, squares
+    for turn in range(job.start, job.stop):
+        i, total, squares = row_at(job, turn), 0, 0
+        for s in range(starts[i], starts[i + 1]):
+            weighted = values[s] * (job.vectors[columns[s]] if job.vectors else 1)
+            total += weighted
+            squares += weighted * values[s]
+        job.out.data[2 * i] += total
+        job.out.data[2 * i + 1] += squares
+
+
+cdef void cross(
+    const entry* values, const index* columns, const index* starts, Pass* job
+) noexcept nogil:
+    cdef Py_ssize_t i, s, t
+    cdef double value
+    cdef double* row
+    for i in range(job.start, job.stop):
+        row = job.out.data + (i - job.first) * job.out.row_step
+        for s in range(starts[i], starts[i + 1]):
+            value = values[s]
+            for t in range(job.other_starts[columns[s]], job.other_starts[columns[s] + 1]):
+                row[job.other_columns[t]] += value * job.other_values[t]
 
 
 cdef void gram(
@@ -92,21 +126,26 @@ cdef void gram(
             s += 2
 
 
-cdef void apply_one(
-    const entry* values, const index* columns, const index* starts, Pass* job
+cdef inline void apply_one(
+    const entry* values, const index* columns, const index* starts, Pass* job, bint brief
 ) noexcept nogil:
+    """`brief`, a constant, is for short rows on the way there and back with nothing stored."""
     cdef const double* vector = job.vectors
     cdef double* back = job.out.data
     cdef double[4] sums
     cdef double sent, scale, shift, level = job.vector_shift[0], shift_sum = 0
     cdef Py_ssize_t turn, i, s, end
     cdef int lane
+    cdef const double* row_scale = job.row_scale
+    cdef const double* row_shift = job.row_shift
+    cdef const double* targets = job.targets
+    cdef double* image = job.image
     for turn in range(job.start, job.stop):
         i = row_at(job, turn)
         sums = [0, 0, 0, 0]
         s, end = starts[i], starts[i + 1]
-        if vector:
-            while s + 4 <= end:
+        if brief or vector:
+            while not brief and s + 4 <= end:
                 prefetch(values + s + 256)
                 prefetch(columns + s + 256)
                 for lane in range(4):
@@ -115,16 +154,16 @@ cdef void apply_one(
             while s < end:
                 sums[0] += values[s] * vector[columns[s]]
                 s += 1
-        scale = job.row_scale[i] if job.row_scale else 1
-        shift = job.row_shift[i] if job.row_shift else 1
-        sent = ((sums[0] + sums[1]) + (sums[2] + sums[3]) - shift * level) * scale
-        if job.image:
-            job.image[i] = sent
-        sent = (sent - job.targets[i] if job.targets else sent) * scale
+        scale, shift = row_scale[i] if row_scale else 1, row_shift[i] if row_shift else 1
+        sent = sums[0] if brief else (sums[0] + sums[1]) + (sums[2] + sums[3])
+        sent = (sent - shift * level) * scale
+        if not brief and image:
+            image[i] = sent
+        sent = (sent - targets[i] if not brief and targets else sent) * scale
         shift_sum += shift * sent
-        if back:
+        if brief or back:
             s = starts[i]
-            while s + 4 <= end:
+            while not brief and s + 4 <= end:
                 prefetch(values + s + 256)
                 prefetch(columns + s + 256)
                 for lane in range(4):
@@ -224,12 +263,20 @@ cdef void run_job(
 ) noexcept nogil:
     if job.job == MEASURE:
         measure(values, columns, starts, job)
+    elif job.job == MEASURE_ROWS:
+        measure_rows(values, columns, starts, job)
+    elif job.job == CROSS:
+        cross(values, columns, starts, job)
     elif job.job == GRAM:
         gram(values, columns, starts, job)
-    elif job.width == 1:
-        apply_one(values, columns, starts, job)
-    else:
+    elif job.width != 1:
         apply_many(values, columns, starts, job)
+    elif job.vectors and job.out.data and not (job.image or job.targets) and (
+        starts[job.stop] - starts[job.start] < 8 * (job.stop - job.start)
+    ):
+        apply_one(values, columns, starts, job, True)
+    else:
+        apply_one(values, columns, starts, job, False)
 
 
 cdef void run_typed(
@@ -276,11 +323,11 @@ cdef int inspect(
         return -1
     for i in range(n_rows):
         high |= starts[i + 1] < starts[i]
-    if high or starts[n_rows] == 0:
-        return -1 if high else 1
+    if high or starts[n_rows] <= 1:
+        return -1 if high or starts[n_rows] and not 0 <= columns[0] < n_columns else 1
     for i in range(n_rows):  # A descent across the start of a row does not count.
-        if 0 < starts[i] < starts[i + 1]:
-            descents -= columns[starts[i]] <= columns[starts[i] - 1]
+        s = min(max(starts[i], 1), starts[n_rows] - 1)
+        descents -= (0 < starts[i]) & (starts[i] < starts[i + 1]) & (columns[s] <= columns[s - 1])
     low = high = columns[0]
     for s in range(1, starts[n_rows]):
         low, high = min(low, columns[s]), max(high, columns[s])
@@ -345,7 +392,8 @@ cdef class Rows:
 
     def order_short_rows(self):
         """Let passes take short rows in order of length, so that their ends are foreseen."""
-        if self.n_rows < CHUNK or len(self.arrays[0]) >= SHORT * self.n_rows:
+        short = self.n_rows >= CHUNK and len(self.arrays[0]) < SHORT * self.n_rows
+        if self.order is not None or not short:
             return
         order = np.empty(self.n_rows, np.uint16)
         cdef cnp.uint16_t* places = <cnp.uint16_t*>vector_of(order, cnp.NPY_UINT16, self.n_rows)
@@ -380,6 +428,24 @@ cdef class Rows:
         cdef Pass job
         job.job, job.out = MEASURE, Table(doubles_of(sums, 2 * self.n_columns), 2)
         self.run(&job, start, stop, row_scale)
+
+    def add_row_sums(self, Py_ssize_t start, Py_ssize_t stop, weights, sums not None):
+        """Add to `sums[i]` the sum and sum of squares of row i, with a weight for each column."""
+        cdef Pass job
+        job.job, job.out = MEASURE_ROWS, Table(doubles_of(sums, 2 * self.n_rows), 2)
+        job.vectors = doubles_of(weights, self.n_columns)
+        self.run(&job, start, stop, None)
+
+    def add_product(self, Py_ssize_t start, Py_ssize_t stop, Rows other not None, out not None):
+        """Add to `out` rows start:stop of M times `other`, which is float64 with 64-bit indices."""
+        if other.single or not other.wide or other.n_rows != self.n_columns:
+            raise ValueError("cannot multiply by rows of this type or number")
+        cdef Pass job
+        job.job, job.first, job.out = CROSS, start, table_of(out, stop - start, other.n_columns)
+        job.other_values = <double*>other.values
+        job.other_columns = <cnp.int64_t*>other.columns
+        job.other_starts = <cnp.int64_t*>other.starts
+        self.run(&job, start, stop, None)
 
     def add_gram(
         self, Py_ssize_t start, Py_ssize_t stop, row_scale, Py_ssize_t first, Py_ssize_t last,

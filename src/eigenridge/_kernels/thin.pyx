@@ -9,9 +9,9 @@ from libc.math cimport fabs
 from libc.stdlib cimport llabs as abs
 
 from arrays cimport (
-    Table, check_range, doubles_of, entry, round_up, scratch, table_of, vector_of
+    Table, check_range, doubles_of, entry, round_up, scratch, strided_dot, table_of, vector_of
 )
-from simd cimport DOUBLES, lane_of, load, prefetch, splat, total_of, vdouble
+from simd cimport DOUBLES, lane_of, load, load_integers, prefetch, splat, total_of, vdouble
 
 cnp.import_array()
 
@@ -50,21 +50,31 @@ cdef inline double at(Factors factors, Py_ssize_t i) noexcept nogil:
 cdef inline void copy_line(
     const stored* x, Py_ssize_t step, Py_ssize_t length, double shift, double* out
 ) noexcept nogil:
-    cdef Py_ssize_t j
-    for j in range(length):
+    cdef Py_ssize_t j, done = 0
+    if stored is cnp.int64_t and step == 1:
+        while done + DOUBLES <= length:
+            (<vdouble*>(out + done))[0] = load_integers(x + done) - shift
+            done += DOUBLES
+    for j in range(done, length):
         if stored is Half:
             out[j] = from_half(x[j * step]) - shift
         else:
             out[j] = x[j * step] - shift
 
 
-cdef void copy_stored(
-    const stored* x, const Operand* A, Window window, bint by_rows, Factors shift, Table out
-) noexcept nogil:
+cdef struct Sink:  # the rows of `out` receive the rows or columns of a window, each less its shift
+    bint by_rows
+    Factors shift
+    Table out
+
+
+cdef void read_stored(const stored* x, const Operand* A, Window window, Sink sink) noexcept nogil:
+    cdef Factors shift = sink.shift
+    cdef Table out = sink.out
     cdef Py_ssize_t i, count = window.height, length = window.width
     cdef Py_ssize_t across = A.row_step, along = A.column_step
     x += window.top * across + window.left * along
-    if not by_rows:
+    if not sink.by_rows:
         count, length, across, along = length, count, along, across
     for i in range(count):
         if along == 1:
@@ -73,32 +83,7 @@ cdef void copy_stored(
             copy_line(x + i * across, along, length, at(shift, i), out.data + i * out.row_step)
 
 
-cdef void copy_lines(
-    const Operand* A, Window window, bint by_rows, Factors shift, Table out
-) noexcept nogil:
-    """Write the rows or the columns of a window, each less its shift, to the rows of `out`."""
-    if A.kind == cnp.NPY_DOUBLE:
-        copy_stored(<double*>A.data, A, window, by_rows, shift, out)
-    elif A.kind == cnp.NPY_FLOAT:
-        copy_stored(<float*>A.data, A, window, by_rows, shift, out)
-    elif A.kind == cnp.NPY_INT64:
-        copy_stored(<cnp.int64_t*>A.data, A, window, by_rows, shift, out)
-    elif A.kind == cnp.NPY_INT32:
-        copy_stored(<cnp.int32_t*>A.data, A, window, by_rows, shift, out)
-    elif A.kind == cnp.NPY_INT16:
-        copy_stored(<cnp.int16_t*>A.data, A, window, by_rows, shift, out)
-    elif A.kind == cnp.NPY_UINT16:
-        copy_stored(<cnp.uint16_t*>A.data, A, window, by_rows, shift, out)
-    elif A.kind == cnp.NPY_INT8:
-        copy_stored(<cnp.int8_t*>A.data, A, window, by_rows, shift, out)
-    elif A.kind == cnp.NPY_UINT32:
-        copy_stored(<cnp.uint32_t*>A.data, A, window, by_rows, shift, out)
-    elif A.kind == cnp.NPY_UINT64:
-        copy_stored(<cnp.uint64_t*>A.data, A, window, by_rows, shift, out)
-    elif A.kind == cnp.NPY_FLOAT16:
-        copy_stored(<Half*>A.data, A, window, by_rows, shift, out)
-    else:
-        copy_stored(<cnp.uint8_t*>A.data, A, window, by_rows, shift, out)
+include "kinds.pxi"
 
 
 cdef Tiling choose_tiling(
@@ -141,7 +126,7 @@ cdef Lines lines_of(const Operand* A, Window window, Tiling tiling, bint copied)
     if tiling.buffer:
         lines.data, lines.step, lines.ahead = <char*>tiling.buffer, round_up(lines.length, 8) | 8, 0
         if not copied:
-            copy_lines(A, window, tiling.by_rows, NO_SHIFT, Table(tiling.buffer, lines.step))
+            read_window(A, window, Sink(tiling.by_rows, NO_SHIFT, Table(tiling.buffer, lines.step)))
         return lines
     lines.data = A.data + (window.top * A.row_step + window.left * A.column_step) * A.item_size
     lines.ahead = lines.step * max(6, min(lines.count, 512 // max(lines.length, 1)))
@@ -175,15 +160,7 @@ cdef void multiply_tile(
 
 
 cdef inline double dot_with(Factors factors, const double* x, Py_ssize_t size) noexcept nogil:
-    cdef double[4] sums = [0, 0, 0, 0]
-    cdef Py_ssize_t j
-    cdef int lane
-    for j in range(0, size - 3, 4):
-        for lane in range(4):
-            sums[lane] += at(factors, j + lane) * x[j + lane]
-    for j in range(size - size % 4, size):
-        sums[0] += at(factors, j) * x[j]
-    return (sums[0] + sums[1]) + (sums[2] + sums[3])
+    return strided_dot(factors.data, factors.step, x, 1, size)
 
 
 cdef inline void scale_by(
@@ -235,7 +212,7 @@ def apply(
     cdef double level
     with nogil:
         if forward:
-            copy_lines(&V, Window(0, p, 0, k), False, NO_SHIFT, scaled)
+            read_window(&V, Window(0, p, 0, k), Sink(False, NO_SHIFT, scaled))
         for c in range(k * forward):
             scale_by(A.column_scale, 0, scaled.data + c * scaled.row_step, p)
             lows.data[c] = dot_with(column_low, scaled.data + c * scaled.row_step, p * has_low)
@@ -305,7 +282,7 @@ cdef void form_columns(
     cdef Py_ssize_t i, j
     cdef double* z
     cdef double scale, low
-    copy_lines(A, Window(top, height, 0, A.columns), False, A.shift, out)
+    read_window(A, Window(top, height, 0, A.columns), Sink(False, A.shift, out))
     for j in range(A.columns):
         z, low, scale = out.data + j * out.row_step, at(A.shift_low, j), at(A.column_scale, j)
         for i in range(height if low or scale != 1 else 0):

@@ -9,9 +9,11 @@ import numpy as np
 from ..linalg import Array
 from . import passes
 from .chunks import is_chunked, map_rows
+from .compressed import Compressed, padded
 from .inputs import FLOAT32, Matrix, largest_entry
 from .moments import Mean
-from .sparse import Compressed, SparseDesign, padded
+from .operand import Operand
+from .sparse import SparseDesign
 
 
 def affine_map(
@@ -35,7 +37,7 @@ def affine_map(
         out = np.empty((n, k), dtype)
         # A few columns are limited by memory, so float64 sums cost nothing.
         single = k > 8 and dtype == FLOAT32
-        finite = passes.multiply(passes.Operand(X, mean), vectors, out, offset, single)
+        finite = passes.multiply(Operand(X, mean), vectors, out, offset, single)
     else:
         out, finite = _sparse_map(X, vectors, mean, offset)
         out = out.astype(dtype, copy=False)
@@ -53,17 +55,22 @@ def _sparse_map(
     shift = shift if offset is None else shift - offset
     if X.format == "csc":  # By columns, so that nothing is converted.
         pushes = np.negative(vectors, order="C", dtype=np.float64)
-        out = Compressed(X.T).apply(None, np.zeros(k), targets=pushes, back=True)[0] - shift
+        out = (
+            Compressed(X, transposed=True, reused=False).apply(
+                None, np.zeros(k), targets=pushes, back=True
+            )[0]
+            - shift
+        )
         return out, bool(np.isfinite(out).all())
-    rows, out = Compressed(X), np.empty((n, k))
-    if k == 1 or (X.nnz < 2 * p and p > 5000):  # Interleaving the vectors would not be repaid.
+    rows, out = Compressed(X, reused=False), np.empty((n, k))
+    if k == 1 or (X.nnz < p and p > 5000):  # Interleaving the vectors would not be repaid.
         image, sums = out if k == 1 else np.empty((n, 1)), np.empty(k)
         for j, vector in enumerate(vectors.T):
             vector = np.ascontiguousarray(vector, np.float64)
             sums[j] = rows.apply(vector, shift[j : j + 1], image=image)[1][0]
             out[:, j : j + 1] = image
     else:
-        sums = rows.apply(padded(vectors, None, None)[0], shift, image=out)[1]
+        sums = rows.apply(padded(vectors), shift, image=out)[1]
     return out, bool(np.isfinite(sums).all())
 
 
@@ -79,5 +86,5 @@ def centred_product(
         assert mean is not None
         return SparseDesign(X, in_range=True).about(mean, deviations).matmat(vectors)
     out = np.empty((len(X), vectors.shape[1]))
-    passes.multiply(passes.Operand(X, *(mean or ())), vectors, out, single=single)
+    passes.multiply(Operand(X, *(mean or ())), vectors, out, single=single)
     return out

@@ -9,10 +9,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..linalg import EPS, Array, require_memory
-from . import passes
 from .census import Census
 from .inputs import Matrix, as_matrix, largest_entry, result_dtype
 from .moments import Centre, Mean, Moments, standard_units
+from .operand import Operand
 
 NO_TARGETS = Mean(np.empty(0), np.empty(0))
 
@@ -79,7 +79,7 @@ class Design(ABC):
         return self.rmatmat(image if targets is None else image - targets)
 
     @abstractmethod
-    def operand(self, part: slice) -> passes.Operand:
+    def operand(self, part: slice) -> Operand:
         """Some rows of Z, as the dense kernels read them."""
 
     @abstractmethod
@@ -264,7 +264,7 @@ class Design(ABC):
     def rows(self, part: slice = slice(None), out: Array | None = None) -> Array:
         """Some rows of Z, formed in float64."""
         operand = self.operand(part)
-        return passes.materialise(operand, np.empty(operand.shape) if out is None else out)
+        return operand.write_to(np.empty(operand.shape) if out is None else out)
 
     def panels(self, elements: int = 1 << 18, within: slice = slice(None)) -> Iterator[slice]:
         """Consecutive ranges of rows with about this many elements each."""
@@ -272,9 +272,9 @@ class Design(ABC):
         height = max(1, elements // self.shape[1])
         return (slice(top, min(top + height, stop)) for top in range(start, stop, height))
 
-    def _wrap(self, values: Array, mean: Mean) -> passes.Operand:
+    def _wrap(self, values: Array, mean: Mean) -> Operand:
         shift, low = mean if self.centred else (None, None)
-        return passes.Operand(values, shift, low, self.root_weights, self.scale, self.transposed)
+        return Operand(values, shift, low, self.root_weights, self.scale, self.transposed)
 
     def _accept(self, sums: Array, final: bool) -> tuple[Array, bool]:
         """Take in column sums and sums of squares measured about the current guess at the mean.
@@ -301,7 +301,8 @@ class Design(ABC):
         if far.any() and not final:
             self._mean = Mean(self._mean.high + far * raw_step, self._mean.low)
             return step, False
-        self._mean = self._mean.plus(raw_step)
+        guess = self._mean
+        self._mean = guess.plus(raw_step) if guess.high.any() else Mean(raw_step, guess.low)
         self._squares = np.maximum(squares - shifted, 0)
         return step, True
 

@@ -9,7 +9,6 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from ..linalg import Array, column_dots
-from . import passes
 from .base import NO_TARGETS, Design
 from .chunks import as_array, blocks_like, is_chunked, read_block, reduce_blocks
 from .inputs import (
@@ -22,6 +21,7 @@ from .inputs import (
 )
 from .moments import Centre
 from .operator import OperatorDesign
+from .products import cycles
 from .samples import Samples
 from .storage import make_design
 from .summary import Summary
@@ -30,6 +30,7 @@ Result = TypeVar("Result")
 
 # Up to this many columns, of dense or of sparse blocks, one pass that sends Summaries is best.
 MOST_COLUMNS = {False: 4096, True: 1024}
+BY_PRODUCTS = ("sparse_cg", "lsqr", "lanczos", "arpack", "randomized")  # solvers that need no rows
 
 
 def is_too_wide(X: Any) -> bool:
@@ -54,8 +55,9 @@ class ChunkedSamples(Samples):
             raise ValueError(f"sample_weight has shape {weights.shape}; pass one weight per row.")
         return ChunkedSamples(X, as_columns(y), weights)
 
-    def condensed(self) -> Samples | Summary:
-        return self if is_too_wide(self.X) else self.summary()
+    def condensed(self, solver: str) -> Samples | Summary:
+        iterates = is_too_wide(self.X) if solver == "auto" else solver in BY_PRODUCTS
+        return self if iterates else self.summary()
 
     def summary(self) -> Summary:
         return self.reduce(_summary_if_weighted, Summary.merge)
@@ -129,7 +131,7 @@ class ChunkedDesign(OperatorDesign):
         return np.inf
 
     def pass_cost(self, width: int) -> float:
-        return 1e8 + passes.cycles(self.X.size, 2 * width) / 20
+        return 1e8 + cycles(self.X.size, 2 * width) / 20
 
     def normalised(self, limit: float = 1e300) -> tuple[Self, float]:
         return Design.normalised(self, limit)

@@ -11,6 +11,8 @@ from ..linalg import Array
 from . import passes
 from .base import ATTEMPTS, Design
 from .moments import Mean
+from .operand import Operand
+from .products import column_sums, cycles, products
 
 # Fractions of the way down X, spread evenly but with no period for the data to share.
 _SAMPLE = (np.arange(1, 256) * 0.6180339887498949) % 1
@@ -33,7 +35,7 @@ class DenseDesign(Design):
     def normal(self, vectors: Array, targets: Array | None = None) -> Array:
         return passes.normal(self._whole(), vectors, targets)
 
-    def operand(self, part: slice) -> passes.Operand:
+    def operand(self, part: slice) -> Operand:
         return self._whole().rows(part)
 
     def reweighted(self, weights: Array) -> Self:
@@ -46,25 +48,25 @@ class DenseDesign(Design):
 
     def sampled_gram(self, step: int) -> Array:
         """The upper triangle of the Gram matrix of every `step`-th row of Z."""
-        gram = passes.products(self.operand(slice(None, None, step)), None, gram=True).gram
+        gram = products(self.operand(slice(None, None, step)), None, gram=True).gram
         assert gram is not None
         return gram
 
     def gram_cost(self, single: bool = False) -> float:
-        return passes.cycles(self.X.size, self.shape[1] / 2 + 2, single)
+        return cycles(self.X.size, self.shape[1] / 2 + 2, single)
 
     def pass_cost(self, width: int) -> float:
         reading = self.X.nbytes / 4 * (self.X.nbytes > 2e7)
         copying = 0 if self.X.flags.forc and self.X.dtype == self.dtype else 2 * self.X.size
         return hypot(passes.pass_cycles(self.X.size, width, ways=2) + copying, reading)
 
-    def _whole(self) -> passes.Operand:
+    def _whole(self) -> Operand:
         return self._wrap(self.X, self.mean)
 
     def _measure(self) -> None:
         for final in ATTEMPTS:
             operand = self._wrap(self.X, self._mean)._replace(shift_low=None)
-            if self._accept(passes.column_sums(operand), final)[1]:
+            if self._accept(column_sums(operand), final)[1]:
                 return
 
     def _products(self, targets: Design | None, single: bool) -> tuple[Array, Array]:
@@ -73,7 +75,7 @@ class DenseDesign(Design):
         for final in ATTEMPTS:
             measure = all(design._squares is None for design in designs)
             left, *right = (d._wrap(d.X, d._mean if measure else d.mean) for d in designs)
-            found = passes.products(
+            found = products(
                 left, right[0] if right else None, gram=True, measure=measure, single=single
             )
             measured = zip(designs, (found.left_sums, found.right_sums), strict=False)

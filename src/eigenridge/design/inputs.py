@@ -94,6 +94,8 @@ def column_names(X: Any) -> Array | None:
 
 def compressed_rows(X: Matrix) -> "_kernels.sparse.Rows":
     """The checked rows of a CSR matrix, or the columns of a CSC one."""
+    if (rows := vars(X).get("_checked_rows")) is not None:
+        return rows
     major, minor = X.shape if X.format == "csr" else X.shape[::-1]
     return _kernels.sparse.Rows(X.data, X.indices, X.indptr, major, minor)
 
@@ -121,7 +123,9 @@ def _as_compressed(X: Any, name: str) -> Matrix:
     checked.data = _readable(values, result_dtype(values))
     checked.indices = _readable(X.indices, np.int32 if narrow else np.int64)
     checked.indptr = _readable(X.indptr, checked.indices.dtype)
-    if not compressed_rows(checked).canonical:
+    checked._checked_rows = None
+    checked._checked_rows = compressed_rows(checked)
+    if not checked._checked_rows.canonical:
         checked = type(checked)((checked.data, checked.indices, checked.indptr), X.shape, copy=True)
         checked.sum_duplicates()
     checked.has_canonical_format = True

@@ -84,6 +84,10 @@ class Moments:
     def norms(self) -> Array:
         return np.sqrt(np.maximum(self.gram.diagonal(), 0))
 
+    @property
+    def deviations(self) -> Array:
+        return self.norms / np.sqrt(self.centre.weight)
+
     def merge(self, *others: Self) -> Self:
         """The moments of all the sets of rows. Only sums of like sign are formed."""
         if not others:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from ..linalg import Array
-from . import passes
 from .base import Design, OutOfRange
 from .inputs import largest_entry
+from .operand import Operand
 
 
 class OperatorDesign(Design):
@@ -19,9 +19,9 @@ class OperatorDesign(Design):
     def rmatmat(self, images: Array) -> Array:
         return self._product(images, not self.transposed)
 
-    def operand(self, part: slice) -> passes.Operand:
+    def operand(self, part: slice) -> Operand:
         start, stop, _ = part.indices(self.shape[0])
-        return passes.Operand(self.rmatmat(np.eye(self.shape[0], stop - start, -start)).T)
+        return Operand(self.rmatmat(np.eye(self.shape[0], stop - start, -start)).T)
 
     def stored_rows(self) -> tuple[Array, Array]:
         return self.rows(), self.mean.high

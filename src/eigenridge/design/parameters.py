@@ -1,7 +1,7 @@
 """Checking the parameters of a model or a function."""
 
 from collections.abc import Collection
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -34,11 +34,9 @@ def check_flag(value: Any, name: str) -> None:
         raise ValueError(f"{name} is {value!r}; use True or False.")
 
 
-def check_number(value: Any, name: str, least: float = 0, *, integer: bool = False) -> None:
-    kinds = (int, Integral) if integer else (float, Real)
-    if not (isinstance(value, kinds) and least <= float(value) < np.inf):
-        kind = "an integer" if integer else "a finite number"
-        raise ValueError(f"{name} is {value!r}; use {kind} that is at least {least}.")
+def check_number(value: Any, name: str, least: float = 0) -> None:
+    if not (isinstance(value, float | Real) and least <= float(value) < np.inf):
+        raise ValueError(f"{name} is {value!r}; use a finite number that is at least {least}.")
 
 
 def as_count(value: Any, name: str, least: int, most: float = np.inf) -> int:

@@ -67,8 +67,8 @@ class Samples:
             largest_entry(self.y, "y")
             raise Weightless
 
-    def condensed(self) -> "Samples | Summary":
-        """What a fit should start from."""
+    def condensed(self, solver: str) -> "Samples | Summary":
+        """What a fit with this solver should start from."""
         return self
 
     def without_features(self) -> "Samples":

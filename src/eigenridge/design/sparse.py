@@ -1,93 +1,20 @@
 """The Design of a CSR or CSC matrix, centred implicitly."""
 
-from functools import cached_property
 from typing import Any, Self, cast
 
 import numpy as np
 from scipy import sparse
 
-from .. import _kernels
 from .._kernels import threads
 from .._kernels.columns import rescale
 from .._kernels.factor import complete_gram
 from ..linalg import Array, column_dots
-from . import passes
 from .base import ATTEMPTS, Design
-from .inputs import Matrix, compressed_rows
+from .compressed import Compressed, padded_and_scaled
+from .inputs import Matrix
 from .moments import Mean
-
-
-class Compressed:
-    """A matrix in compressed-row form, converted when it is first needed."""
-
-    def __init__(self, matrix: Matrix) -> None:
-        self._source = matrix
-
-    @property
-    def ready(self) -> bool:
-        """Whether it can be had without a conversion."""
-        return self._source.format == "csr" or "csr" in self.__dict__
-
-    @cached_property
-    def csr(self) -> Matrix:
-        return self._source.tocsr()
-
-    @cached_property
-    def rows(self) -> "_kernels.sparse.Rows":
-        rows = compressed_rows(self.csr)
-        rows.order_short_rows()
-        return rows
-
-    def split(self, cycles: float, overhead: float) -> list[tuple[int, int]]:
-        """Ranges of rows with equal numbers of entries."""
-        starts = self.csr.indptr
-        n_rows = len(starts) - 1
-        if cycles < 2 * threads.SHORTEST_TASK:
-            return [(0, n_rows)]
-        count = len(threads.split(n_rows, cycles, overhead))
-        cuts = np.searchsorted(starts, np.arange(1, count) * (starts[-1] / count)).tolist()
-        return list(zip([0, *cuts], [*cuts, n_rows], strict=True))
-
-    def apply(
-        self,
-        vectors: Array | None,
-        vector_shift: Array,
-        *,
-        row_scale: Array | None = None,
-        row_shift: Array | None = None,
-        image: Array | None = None,
-        targets: Array | None = None,
-        back: bool = False,
-    ) -> tuple[Array, Array]:
-        """`Rows.apply` over all rows, in threads; returns its `back` and `shift_sums`."""
-        (n, p), k, rows = self.csr.shape, len(vector_shift), self.rows
-        size = p if back else 0
-
-        def work(part: tuple[int, int]) -> Array:
-            sums = _kernels.sparse.padded_zeros(size + 1, k)
-            rows.apply(
-                *part, row_scale, row_shift, vectors, vector_shift, image, targets,
-                sums[:size] if back else None, sums[size, :k],
-            )  # fmt: skip
-            return sums
-
-        cycles = self.cycles(k) * ((vectors is not None) + back) / 2 + 4 * n * k
-        total = threads.add_up(work, self.split(cycles, 3 * size * k))
-        return total[:size, :k], total[size, :k]
-
-    def cycles(self, width: int) -> float:
-        """The cost of a pass there and back."""
-        return self._source.nnz * (4 + 1.5 * width)
-
-
-def padded(vectors: Array, scale: Array | None, shift: Array | None) -> tuple[Array, Array]:
-    """diag(scale) vectors, as `Compressed.apply` takes them, and shiftᵀ times that."""
-    p, k = vectors.shape
-    out = _kernels.sparse.padded_zeros(p, k)
-    if vectors.dtype != np.float64 or not vectors.flags.aligned:
-        out[:, :k] = vectors
-        vectors = out[:, :k]
-    return out, rescale(vectors, scale, shift, None, out[:, :k])
+from .operand import Operand
+from .products import cycles, products
 
 
 class SparseDesign(Design):
@@ -99,7 +26,7 @@ class SparseDesign(Design):
 
     def __init__(self, X: Matrix, weights: Array | None = None, **options: Any) -> None:
         super().__init__(X, weights, **options)
-        self._raw = self._forms = (Compressed(X), Compressed(X.T))
+        self._raw = self._forms = (Compressed(X), Compressed(X, transposed=True))
         self._subtracted = self._implicit_mean = self._mean.high
 
     def matmat(self, vectors: Array) -> Array:
@@ -151,7 +78,7 @@ class SparseDesign(Design):
             values *= b[rows.indices[: rows.nnz]]
         return sparse.csr_array((values, rows.indices[: rows.nnz], rows.indptr), shape=self.shape)
 
-    def operand(self, part: slice) -> passes.Operand:
+    def operand(self, part: slice) -> Operand:
         block = self._raw[self.transposed].csr[part].toarray()
         cut = self._wrap(np.broadcast_to(0.0, self.X.shape), self.mean).rows(part)
         return cut._replace(values=block.T if self.transposed else block)
@@ -172,7 +99,7 @@ class SparseDesign(Design):
             step = self.X.nnz // (16 * n) + 1
             counts = step * np.bincount(self.X.indices[: self.X.nnz : step], minlength=n)
         pairs = float(np.square(counts, dtype=np.float64).sum()) / 2
-        return 2.5 * pairs + 10 * self.X.nnz + 6 * p * p, passes.cycles(n * p, p / 2 + 40)
+        return 2.5 * pairs + 10 * self.X.nnz + 6 * p * p, cycles(n * p, p / 2 + 40)
 
     def _factors(self) -> tuple[Compressed, Array | None, Array | None, Array | None, Array | None]:
         """M, a, u, v and b, with None for ones."""
@@ -190,7 +117,7 @@ class SparseDesign(Design):
             assert targets is not None
             shift = np.zeros(targets.shape[1])
         else:
-            vectors, shift = padded(vectors, b, v)
+            vectors, shift = padded_and_scaled(vectors, b, v)
             shift = shift if self.centred else np.zeros(len(shift))
         back, sums = M.apply(
             vectors, shift, row_scale=a, row_shift=u, image=image, targets=targets,
@@ -215,19 +142,12 @@ class SparseDesign(Design):
             starts = np.arange(n + 1) * len(columns)
             offsets = (np.tile(shift[columns], n), np.tile(columns, n), starts)
             shifted = self.X - sparse.csr_array(offsets, shape=self.X.shape)
-            self._forms = (Compressed(shifted), Compressed(shifted.T))
+            self._forms = (Compressed(shifted), Compressed(shifted, transposed=True))
 
     def _column_sums(self) -> Array:
-        M, p = self._forms[0], self.X.shape[1]
-        rows = M.rows
-
-        def work(part: tuple[int, int]) -> Array:
-            sums = np.zeros((p, 2))
-            rows.add_column_sums(*part, self.root_weights, sums)
-            return sums
-
-        total = threads.add_up(work, M.split(M.cycles(1), 2 * p))
-        return total.T.copy() if self.scale is None else total.T * [self.scale, self.scale**2]
+        rows, columns = self._forms
+        sums = rows.column_sums(self.root_weights) if rows.ready else columns.row_sums(self.weights)
+        return sums.copy() if self.scale is None else sums * [self.scale, self.scale**2]
 
     def _products(self, targets: Design | None, single: bool) -> tuple[Array, Array]:
         by_entries, by_panels = self._gram_costs()
@@ -240,11 +160,11 @@ class SparseDesign(Design):
         p = self.shape[1]
         gram = np.zeros((p, p))
         for part in self.panels(max(1 << 19, p * p)):
-            gram += cast(Array, passes.products(self.operand(part), None, gram=True).gram)
+            gram += cast(Array, products(self.operand(part), None, gram=True).gram)
         complete_gram(gram, None, None, None)
         return gram
 
-    def _gram_by_entries(self, cycles: float) -> Array:
+    def _gram_by_entries(self, cost: float) -> Array:
         M, a, u, v, b = self._factors()
         rows, (n, p) = M.rows, self.shape
         if p <= 256:
@@ -254,11 +174,11 @@ class SparseDesign(Design):
                 rows.add_gram(*part, a, 0, p, sums)
                 return sums
 
-            gram = threads.add_up(work, M.split(cycles, p * p))
+            gram = threads.add_up(work, M.split(cost, p * p))
         else:
             gram = np.zeros((p, p))
             # Bands of the result, thin enough to stay in cache if the data repays the rescans.
-            bands = threads.split(p, cycles, overhead=3 * n)
+            bands = threads.split(p, cost, overhead=3 * n)
             threads.run(lambda band: rows.add_gram(0, n, a, *band, gram[slice(*band)]), bands)
         if not self.centred:
             complete_gram(gram, None, None, b)

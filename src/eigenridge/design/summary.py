@@ -46,6 +46,10 @@ class Summary:
     def norms(self) -> Array:
         return np.hypot(row_norms(self.rows[:, : self.n_features].T), np.sqrt(self.loss.squares))
 
+    @property
+    def deviations(self) -> Array:
+        return self.norms / np.sqrt(self.centre.weight)
+
     def merge(self, *others: Self) -> Self:
         """The summary of all the sets of rows."""
         if not others:
@@ -62,8 +66,8 @@ class Summary:
 
     def designs(self, centred: bool = True, least_rows: int = 1) -> tuple[DenseDesign, DenseDesign]:
         """Stand-ins for the Designs of X and Y, which every solver takes."""
-        p, mean, weight = self.n_features, self.centre.x_mean.high, self.centre.weight
-        units = standard_units(self.norms / np.sqrt(weight), mean, self.dtype)
+        p, mean = self.n_features, self.centre.x_mean.high
+        units = standard_units(self.deviations, mean, self.dtype)
         source = self if centred else self.uncentred()
         rows = source.rows
         if len(rows) < least_rows:

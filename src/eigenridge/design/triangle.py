@@ -6,6 +6,7 @@ import numpy as np
 
 from .. import progress
 from .._kernels import threads
+from .._kernels.blas_threads import serial_blas
 from .._kernels.factor import absorb_rows
 from ..linalg import Array, blas_for, cholesky, solve_upper
 from .base import Design
@@ -45,7 +46,7 @@ def triangle(design: Design, targets: Design | None = None) -> tuple[Array, Arra
         with blas_for(4 * n * per_row), progress.bar(-(-n // height)) as step:
             combine(work((0, n), step))
     else:
-        with threads.serial_blas():
+        with serial_blas():
             threads.run(work, threads.split(n, n * per_row, p * per_row / 6), combine)
     return tops[0][:, :p], tops[0][:, p:]
 

@@ -2,12 +2,10 @@
 
 from typing import Any, Self
 
-import numpy as np
-
 from .. import progress
 from ..design import Samples, Summary
 from ..design.chunks import is_chunked
-from ..design.parameters import as_count, check_number
+from ..design.parameters import as_count
 from ..design.sources import samples_of
 from ..design.stream import Stream
 from ..linalg import fits_in_memory
@@ -75,7 +73,7 @@ class IncrementalPCA(ComponentModel):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Forget earlier batches, and find the components of X."""
         if self.batch_size is not None:
-            check_number(self.batch_size, "batch_size", 1, integer=True)
+            as_count(self.batch_size, "batch_size", 1)
         matrix = self._read(X)
         stream = self._extended(Stream(0), samples_of(matrix), min(matrix.shape))
         summary = stream.summary()
@@ -115,5 +113,5 @@ class IncrementalPCA(ComponentModel):
     def _publish_with(self, found: Components, summary: Summary) -> None:
         self._publish(found)
         self.n_samples_seen_ = summary.census.rows
-        self.var_ = squared(summary.norms / np.sqrt(summary.census.rows), summary.dtype)
+        self.var_ = squared(summary.deviations, summary.dtype)
         self.variance_error_ = summary.loss.bound / summary.census.freedom

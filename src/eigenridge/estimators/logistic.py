@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ..design.parameters import check_flag, check_number, check_option
+from ..design.parameters import as_count, check_flag, check_number, check_option
 from ..iterative.monitor import Monitor
 from ..linalg import Array
 from ..logistic.losses import log_softmax, probabilities
@@ -119,7 +119,7 @@ class LogisticRegression(Classifier, LinearModel):
         alpha = self._alpha()
         check_option(self.solver, "solver", SOLVERS)
         check_number(self.tol, "tol")
-        check_number(self.max_iter, "max_iter", 1, integer=True)
+        as_count(self.max_iter, "max_iter", 1)
         check_flag(self.fit_intercept, "fit_intercept")
         check_flag(self.warm_start, "warm_start")
         matrix = self._read(X)

@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, _safe_indexing
 
-from ..iterative.monitor import warn_user
 from ..linalg import Array
+from ..warn import warn_user
 from .classes import decide
 
 

@@ -14,11 +14,11 @@ from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping
 
 from ..design.chunks import as_array, is_chunked
 from ..design.parameters import check_flag, check_option
-from ..iterative.monitor import warn_user
 from ..linalg import Array
 from ..selection.filters import Filters
 from ..selection.scores import Scorer, Scoring
 from ..selection.search import Plan, Search
+from ..warn import warn_user
 from .base import Estimator
 from .scoring import ExternalScorer, StandIn
 

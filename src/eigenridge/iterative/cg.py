@@ -5,12 +5,7 @@ from functools import partial
 import numpy as np
 
 from .._kernels.columns import combine
-from ..linalg import Apply, Array, column_dots
-
-
-def ratio(numerator: Array, denominator: Array) -> Array:
-    """The quotient, or zero where the denominator is not positive."""
-    return np.divide(numerator, denominator, out=np.zeros(len(numerator)), where=denominator > 0)
+from ..linalg import Apply, Array, column_dots, ratio
 
 
 def times(factors: Array) -> Apply:

@@ -1,8 +1,5 @@
 """Counting iterations, showing progress, and warning when the limit comes first."""
 
-import inspect
-import warnings
-from pathlib import Path
 from types import TracebackType
 from typing import Self
 
@@ -10,6 +7,7 @@ import numpy as np
 
 from .. import progress
 from ..linalg import Array
+from ..warn import warn_user
 
 
 class Monitor:
@@ -72,11 +70,3 @@ class Monitor:
             f"relative error of {self.errors.max():.1e}, above tol={self.tol:g}. {remedy}",
             ConvergenceWarning,
         )
-
-
-def warn_user(message: str, category: type[Warning]) -> None:
-    """Warn at the line that called this package."""
-    package, frame, level = str(Path(__file__).parents[1]), inspect.currentframe(), 1
-    while frame is not None and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)

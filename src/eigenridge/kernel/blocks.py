@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels import threads
+from .._kernels.blas_threads import serial_blas
 from ..design.affine import centred_product
 from ..linalg import Array
 
@@ -22,7 +23,7 @@ class KernelMatrix:
 
     def _run(self, work: Callable[[Any], None], tasks: Sequence[Any]) -> None:
         if self.threaded and len(tasks) > 1:
-            with threads.serial_blas():
+            with serial_blas():
                 threads.run(work, tasks)
         else:
             for task in tasks:

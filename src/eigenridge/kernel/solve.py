@@ -10,7 +10,6 @@ from scipy.linalg.blas import dsyr2
 
 from .._kernels.factor import complete_gram, factor_below, solve_below
 from ..design import DenseDesign
-from ..iterative.monitor import warn_user
 from ..linalg import (
     EPS,
     Array,
@@ -22,6 +21,7 @@ from ..linalg import (
     require_memory,
     symmetric_product,
 )
+from ..warn import warn_user
 from .blocks import KernelMatrix
 
 # With more distinct alphas than this, one eigendecomposition beats a factorisation for each.

@@ -4,6 +4,7 @@ Calls go through SciPy's BLAS: NumPy loads a second one, and their thread pools 
 long enough not to notice go through NumPy, which releases the GIL and so lets Ctrl-C through.
 """
 
+from .._kernels.columns import ratio
 from .blas import (
     Apply,
     Array,
@@ -47,6 +48,7 @@ __all__ = [
     "largest_eigenpairs",
     "orthonormalise",
     "product",
+    "ratio",
     "remove_null_space",
     "require_memory",
     "solve_upper",

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.blas import dgemm, dsymm, dsymv, dtrsm
 
+from .._kernels.blas_threads import serial_blas
 from .._kernels.columns import dots
-from .._kernels.threads import serial_blas
 from .patience import LONG, interruptibly
 
 Array: TypeAlias = NDArray[Any]
@@ -55,7 +55,7 @@ def solve_upper(upper: Array, right_sides: Array, *, transposed: bool = False) -
 
 
 def column_dots(A: Array, B: Array) -> Array:
-    narrow = 1 < A.shape[1] < 8 and len(A) > 100 and A.shape == B.shape
+    narrow = A.shape[1] < 8 and A.shape == B.shape
     if narrow and A.dtype == B.dtype == np.float64 and A.flags.aligned and B.flags.aligned:
         return dots(A, B)
     return np.einsum("ij,ij->j", A, B)

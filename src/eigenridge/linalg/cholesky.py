@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.blas import dtrsv
-from scipy.linalg.lapack import dpotrs
 
 from .. import _kernels
-from .._kernels.factor import equilibrate, estimate_condition, factor_by_lapack
+from .._kernels import threads
+from .._kernels.blas_threads import serial_blas
+from .._kernels.factor import equilibrate, estimate_condition, factor_by_lapack, solve_in_place
 from .blas import Array, blas_for
 
 LARGEST_CACHED = 1200  # Beyond this order, BLAS's threads repay its slower start.
@@ -21,16 +21,17 @@ class Cholesky(NamedTuple):
     condition: float
 
     def solve(self, right_sides: Array) -> Array:
-        norms = self.norms[:, None]
-        if right_sides.shape[1] == 1:  # LAPACK would pack the triangle for this one vector.
-            halfway = dtrsv(self.lower, (right_sides / norms)[:, 0], lower=1, overwrite_x=1)
-            solved = dtrsv(self.lower, halfway, lower=1, trans=1, overwrite_x=1)[:, None]
-        else:
-            with blas_for(2 * self.lower.size * right_sides.shape[1]):
-                scaled = np.divide(right_sides, norms, order="F")
-                solved = dpotrs(self.lower, scaled, lower=1, overwrite_b=1)[0]
-        solved /= norms
-        return solved
+        (order, k), upper = right_sides.shape, self.lower.T
+        rows = np.divide(right_sides.T, self.norms, order="C")
+        if k > 2 and order <= LARGEST_CACHED:
+            tasks = threads.split(k, order**2 * k / 6, overhead=order**2)
+            with serial_blas():
+                threads.run(lambda part: solve_in_place(upper, rows[slice(*part)]), tasks)
+        elif k:
+            with blas_for(2 * order**2 * k * (k > 2)):
+                solve_in_place(upper, rows)
+        rows /= self.norms
+        return rows.T
 
 
 def cholesky(gram: Array, alpha: float, overwrite: bool = False) -> Cholesky:

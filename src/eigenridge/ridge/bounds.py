@@ -3,8 +3,7 @@
 import numpy as np
 
 from ..design import Design
-from ..iterative.cg import ratio
-from ..linalg import EPS, Array, column_dots, column_norms
+from ..linalg import EPS, Array, column_dots, column_norms, ratio
 from .problem import Problem
 
 

@@ -47,7 +47,7 @@ def uses_float32(problem: Problem) -> bool:
     if not isinstance(design, DenseDesign) or design.X.size <= 100_000:
         return False
     order = min(design.shape)
-    if problem.single and (max(design.shape) >= 4 * order or order >= 16 * k):
+    if problem.single and order >= (2 * k + 24 if max(design.shape) >= 4 * order else 16 * k):
         return order + 2 * k >= 80  # Refinement may not be needed, or is cheap.
     # Nearly square data is ill-conditioned, and so takes more passes; the dual's are not fused.
     passes = (2 if design.shape[0] < design.shape[1] else 1) * (

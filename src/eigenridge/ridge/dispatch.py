@@ -6,7 +6,7 @@ from typing import Any
 
 from ..design import DenseDesign
 from ..design.chunks import is_chunked
-from ..design.parameters import as_generator, check_flag, check_number, check_option
+from ..design.parameters import as_count, as_generator, check_flag, check_number, check_option
 from ..iterative.monitor import Monitor
 from ..linalg import Array, column_norms, fits_in_memory
 from .bounds import is_unpenalised
@@ -40,7 +40,7 @@ class Options:
         check_flag(self.positive, "positive")
         check_number(self.tol, "tol")
         if self.max_iter is not None:
-            check_number(self.max_iter, "max_iter", 1, integer=True)
+            as_count(self.max_iter, "max_iter", 1)
         if self.solver == "lbfgs" and not self.positive:
             raise ValueError("solver is 'lbfgs', which needs positive=True; otherwise use 'auto'.")
 

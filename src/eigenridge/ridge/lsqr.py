@@ -6,9 +6,8 @@ Columns are scaled to unit length first, and all targets share each pass.
 import numpy as np
 
 from .._kernels.columns import combine
-from ..iterative.cg import ratio
 from ..iterative.monitor import Monitor
-from ..linalg import Array, column_dots, column_norms
+from ..linalg import Array, column_dots, column_norms, ratio
 from .bounds import PrimalBound, is_unpenalised
 from .problem import Problem
 

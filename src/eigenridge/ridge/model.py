@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..design import Design, OutOfRange, Samples, Summary
-from ..design.chunks import is_chunked
 from ..design.parameters import as_alphas
 from ..linalg import Array
 from .dispatch import Options, solve
@@ -29,11 +28,11 @@ class Units(NamedTuple):
             return alphas / self.root_alpha / self.root_alpha
 
     def users_coef(self, coef: Array, dtype: np.dtype[Any]) -> Array:
-        return (coef * (self.x / self.y)).astype(dtype, copy=False)
+        return (coef if self.x == self.y else coef * (self.x / self.y)).astype(dtype, copy=False)
 
     def users_intercept(self, design: Design, targets: Design, users_coef: Array) -> Array:
         """Taken from the rounded coefficients, it makes up for their rounding."""
-        coef = users_coef * np.float64(self.y / self.x)
+        coef = users_coef if self.x == self.y else users_coef * np.float64(self.y / self.x)
         return intercept_for(design.mean, targets.mean, coef) / self.y
 
 
@@ -59,15 +58,6 @@ def measured(
     return design, targets, Units()
 
 
-def condensed(rows: Samples | Summary, options: Options) -> Samples | Summary:
-    """Dask blocks are summarised, unless the solver can iterate over them and should."""
-    if isinstance(rows, Summary) or not is_chunked(rows.X):
-        return rows
-    if options.positive or options.solver not in ("auto", "sparse_cg", "lsqr"):
-        return rows.summary()
-    return rows.condensed() if options.solver == "auto" else rows
-
-
 def fit_ridge(
     rows: Samples | Summary,
     alpha: Any,
@@ -76,7 +66,8 @@ def fit_ridge(
     start: Array | None = None,
 ) -> Solution:
     """Coefficients in X's precision, and the float64 intercept that goes with them."""
-    rows = condensed(rows, options)
+    if isinstance(rows, Samples):
+        rows = rows.condensed("cholesky" if options.positive else options.solver)
     design, targets = rows.designs(fit_intercept)
     alphas = as_alphas(alpha, targets.shape[1])
     if start is not None and start.shape != (design.shape[1], targets.shape[1]):

@@ -7,8 +7,7 @@ import numpy as np
 
 from ..design.affine import centred_product
 from ..design.inputs import FLOAT32
-from ..iterative.cg import ratio
-from ..linalg import EPS, Array, column_norms, product
+from ..linalg import EPS, Array, column_norms, product, ratio
 from .doubled import DoubledSteps
 from .factors import Factor
 from .problem import Problem, Solution

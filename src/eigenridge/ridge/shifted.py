@@ -10,8 +10,7 @@ import numpy as np
 
 from .._kernels import threads
 from .._kernels.columns import combine
-from ..iterative.cg import ratio
-from ..linalg import Array, column_dots
+from ..linalg import Array, column_dots, ratio
 from .bounds import Bound, DualBound, PrimalBound, prefers_dual
 from .problem import Problem
 

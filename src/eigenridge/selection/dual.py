@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from .._kernels.factor import complete_gram
 from ..design import Design, Mean, make_design
+from ..design.affine import centred_product
 from ..design.inputs import result_dtype
 from ..kernel.blocks import KernelMatrix
 from ..kernel.solve import eigenvalue_noise
@@ -15,6 +17,7 @@ from ..linalg import EPS, Array, product, require_memory
 from ..ridge.problem import intercept_for
 from ..ridge.refine import is_exact_enough
 from .errors import Errors, Wanted, by_features, count_errors
+from .factored import factoring_pays, solve_each_dual
 from .filters import Filters, spectral_grid
 from .leverage import count_interpolated
 from .route import Chosen, Route, Setting, degrees_of_freedom
@@ -28,6 +31,16 @@ class _Fit:
     rows: Array
     kernel_mean: Array  # of the kernel's rows, over the training set
     level: Array  # the mean of the targets
+
+
+class _Models(NamedTuple):
+    """Predictions are level + offsets + kernel[:, rows] @ duals."""
+
+    rows: Array
+    duals: Array  # (rows, models, targets)
+    level: Array  # the mean of the targets
+    offsets: Array  # (models, targets)
+    condition: float
 
 
 class Dual(Route):
@@ -52,8 +65,11 @@ class Dual(Route):
         for split in self.splits:
             weights = split.weights(self.setting.weights)
             kernel = self._kernel(weights)
-            fit = self._fit(kernel, weights, filters.most)
-            yield split, self._count_errors(kernel, fit, split.test, filters, wanted)
+            if models := self._factored(kernel, weights, filters):
+                yield split, self._count_factored(kernel, models, split.test, wanted)
+            else:
+                fit = self._fit(kernel, weights, filters.most)
+                yield split, self._count_errors(kernel, fit, split.test, filters, wanted)
 
     def left_out(self, filters: Filters, wanted: Wanted, generalised: bool) -> Errors:
         fit, setting = self._whole, self.setting
@@ -76,20 +92,54 @@ class Dual(Route):
     def _whole(self) -> _Fit:
         return self._fit(self._kernel(self.setting.weights), self.setting.weights)
 
-    def _fit(self, kernel: Array, weights: Array, count: int | None = None) -> _Fit:
+    def _training_set(
+        self, kernel: Array, weights: Array
+    ) -> tuple[Array, Array, Array, Array, Array]:
+        """Its rows, their kernel, their shares of the mean, their centred targets and the level."""
         rows, centred = np.flatnonzero(weights), self.setting.centred
-        block, weights = kernel.take(rows, axis=0).take(rows, axis=1), weights[rows]
-        shares = weights * (centred / weights.sum())
+        shares = weights[rows] * (centred / weights.sum())
         y = self.setting.samples.y[rows].astype(np.float64, copy=False)
         level = np.zeros(y.shape[1])
         for _ in range(2 * centred):
             step = np.einsum("i,ij", shares, y)
             y -= step
             level += step
+        return rows, kernel.take(rows, axis=0).take(rows, axis=1), shares, y, level
+
+    def _fit(self, kernel: Array, weights: Array, count: int | None = None) -> _Fit:
+        rows, block, shares, y, level = self._training_set(kernel, weights)
         kernel_mean = np.einsum("i,ij", shares, block)
-        return _Fit(
-            from_kernel(block, np.sqrt(weights), y, centred, count), rows, kernel_mean, level
+        spectrum = from_kernel(block, np.sqrt(weights[rows]), y, self.setting.centred, count)
+        return _Fit(spectrum, rows, kernel_mean, level)
+
+    def _factored(self, kernel: Array, weights: Array, filters: Filters) -> _Models | None:
+        order, k = int(np.count_nonzero(weights)), self.setting.samples.y.shape[1]
+        if not factoring_pays(order, filters, k):
+            return None
+        rows, block, _, y, level = self._training_set(kernel, weights)
+        found = solve_each_dual(
+            block, np.sqrt(weights[rows]), y, self.setting.centred, filters.alphas
         )
+        return found and _Models(rows, found[0], level, *found[1:])
+
+    def _factored_whole(self, filters: Filters) -> _Models | None:
+        """The one chosen model, unless the spectrum is at hand."""
+        if len(filters) > 1 or "_whole" in vars(self):
+            return None
+        return self._factored(self._kernel(self.setting.weights), self.setting.weights, filters)
+
+    def _count_factored(
+        self, kernel: Array, models: _Models, test: Array, wanted: Wanted
+    ) -> Errors:
+        between = kernel.take(test, axis=0).take(models.rows, axis=1)
+
+        def predict(targets: slice) -> Array:
+            duals = models.duals[:, :, targets]
+            flat = centred_product(between, duals.reshape(len(duals), -1))
+            return flat.reshape(len(test), *duals.shape[1:]) + models.offsets[:, targets]
+
+        block = self.setting.samples.without_features().take(test)
+        return count_errors(block, predict, models.level, len(models.offsets), wanted)
 
     def _count_errors(
         self, kernel: Array, fit: _Fit, test: Array, filters: Filters, wanted: Wanted
@@ -110,7 +160,7 @@ class Dual(Route):
     def _spread_out(self, dual: Array) -> Array:
         """Dual coefficients with zeros for the rows that have no weight."""
         every = np.zeros((len(self.setting.weights), *dual.shape[1:]))
-        every[self._whole.rows] = dual
+        every[self.setting.weights > 0] = dual
         return every
 
 
@@ -137,13 +187,16 @@ class LinearDual(Dual):
         return coefs.reshape(-1, *duals.shape[1:]), degrees_of_freedom(spectrum.values, filters)
 
     def chosen(self, filters: Filters) -> Chosen | None:
-        spectrum, design = self._whole.spectrum, self._design
-        if not is_exact_enough(design.dtype, EPS * spectrum.condition(filters)):
+        if models := self._factored_whole(filters):
+            dual, level, condition = models.duals[:, 0], models.level, models.condition
+        else:
+            spectrum, level = self._whole.spectrum, self._whole.level
+            dual, condition = spectrum.chosen_weights(filters), spectrum.condition(filters)
+        design, dual = self._design, self._spread_out(dual)
+        if not is_exact_enough(design.dtype, EPS * condition):
             return None
-        dual = self._spread_out(spectrum.chosen_weights(filters))
         coef = self._coefficients(dual).astype(result_dtype(design.X), copy=False)
-        level = Mean.at(self._whole.level)
-        return Chosen(coef, intercept_for(design.mean, level, coef), dual)
+        return Chosen(coef, intercept_for(design.mean, Mean.at(level), coef), dual)
 
     def _coefficients(self, duals: Array) -> Array:
         coefs = self._rows.rmatmat(duals)
@@ -187,6 +240,10 @@ class KernelDual(Dual):
         complete_gram(self._matrix, None, None, None)
 
     def chosen(self, filters: Filters) -> Chosen | None:
+        if models := self._factored_whole(filters):
+            return Chosen(
+                None, models.level + models.offsets[0], self._spread_out(models.duals[:, 0])
+            )
         fit = self._whole
         spectrum, filters = self._checked(fit.spectrum, filters)
         dual = product(spectrum.vectors, self._gains(spectrum, filters) * spectrum.coordinates)

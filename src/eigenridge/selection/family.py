@@ -1,6 +1,8 @@
 """All the filters' models of one training set, as functions of rows of X."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -44,22 +46,41 @@ class Family:
 
     def predictor(self, block: Samples, features: Array | None = None) -> Predict:
         if self._coefs is not None:
-            return by_coefficients(block, self._coefs, self.centre, self.deviations)
+            return _by_coefficients(block, self._coefs, self.centre, self.deviations)
         features = self.features(block) if features is None else features
         return by_features(features, self.spectrum, self.gains, self.single)
 
     def count_errors(self, samples: Samples, rows: Array, wanted: Wanted) -> Errors:
-
-        def work(block: Samples) -> Errors:
-            level = self.centre.y_mean.high
-            return count_errors(block, self.predictor(block), level, len(self.filters), wanted)
-
-        return samples.reduce(work, Errors.merge, rows, self.height)
+        return _count(
+            samples, rows, self.predictor, self.centre, len(self.filters), wanted, self.height
+        )
 
 
-def by_coefficients(block: Samples, coefs: Array, centre: Centre, deviations: Array) -> Predict:
-    """Predictions from coefficients of shape (features, models, targets)."""
+def count_by_coefficients(
+    samples: Samples, rows: Array, coefs: Array, centre: Centre, deviations: Array, wanted: Wanted
+) -> Errors:
+    """The errors on some rows of coefficients of shape (features, models, targets)."""
+    predictor = partial(_by_coefficients, coefs=coefs, centre=centre, deviations=deviations)
+    height = block_height(0, *coefs.shape[1:])
+    return _count(samples, rows, predictor, centre, coefs.shape[1], wanted, height)
 
+
+def _count(
+    samples: Samples,
+    rows: Array,
+    predictor: Callable[[Samples], Predict],
+    centre: Centre,
+    n_models: int,
+    wanted: Wanted,
+    height: int,
+) -> Errors:
+    def work(block: Samples) -> Errors:
+        return count_errors(block, predictor(block), centre.y_mean.high, n_models, wanted)
+
+    return samples.reduce(work, Errors.merge, rows, height)
+
+
+def _by_coefficients(block: Samples, coefs: Array, centre: Centre, deviations: Array) -> Predict:
     def predict(targets: slice) -> Array:
         part = coefs[:, :, targets]
         flat = centred_product(block.X, part.reshape(len(part), -1), centre.x_mean, deviations)

@@ -94,7 +94,7 @@ def infer(
         spectrum.vectors,
         np.sqrt(gains * shrinkage) * noise,
         about.centre.x_mean,
-        about.norms / root_weight,
+        about.deviations,
         noise,
         centred * noise / root_weight,
     )
@@ -102,7 +102,7 @@ def infer(
 
 
 def _residual_squares(samples: Samples, about: Summary, coef: Array, unit: float) -> Array:
-    centre, deviations = about.centre, about.norms / np.sqrt(about.centre.weight)
+    centre, deviations = about.centre, about.deviations
 
     def work(block: Samples) -> Array:
         errors = block.y - centre.y_mean.high - centre.y_mean.low

@@ -13,8 +13,8 @@ from ..ridge.dispatch import Options, solve
 from ..ridge.problem import Problem
 from ..ridge.shifted import solve_shifted
 from ..svd import dispatch as svd
-from .errors import Errors, Wanted, count_errors
-from .family import Family, by_coefficients
+from .errors import Errors, Wanted
+from .family import Family, count_by_coefficients
 from .filters import Filters, geometric_grid
 from .route import Route, Setting
 from .spectrum import Spectrum
@@ -79,12 +79,7 @@ class Iterative(Route):
             family = Family(spectrum.scaled(scale), filters, centre, deviations, self.setting)
             return family.count_errors(samples, split.test, wanted)
         coefs = self._coefficients(design, targets, scale, filters.alphas)
-
-        def work(block: Samples) -> Errors:
-            predict = by_coefficients(block, coefs, centre, deviations)
-            return count_errors(block, predict, centre.y_mean.high, len(filters), wanted)
-
-        return samples.reduce(work, Errors.merge, split.test, 1 << 14)
+        return count_by_coefficients(samples, split.test, coefs, centre, deviations, wanted)
 
     def _coefficients(self, design: Design, targets: Design, scale: Array, alphas: Array) -> Array:
         penalty, (p, k) = self.setting.penalty, (design.shape[1], targets.shape[1])

@@ -17,7 +17,8 @@ from ..ridge.problem import intercept_for
 from ..ridge.refine import is_exact_enough
 from . import spectrum as spectra
 from .errors import Errors, Wanted
-from .family import Family
+from .factored import factoring_pays, solve_each
+from .family import Family, count_by_coefficients
 from .filters import Filters, spectral_grid
 from .leverage import count_left_out, count_without_room
 from .route import Chosen, Route, Setting, degrees_of_freedom
@@ -46,6 +47,7 @@ class Primal(Route):
         self._first_parts = self._parts(self._first)
         self._whole = _merged(self._first_parts, np.ones(len(self._first_parts), int))
         self._family: Family | None = None
+        self._uncentred: tuple[Part, Part] | None = None
 
     def grid(self) -> Array:
         spectrum = self._rough
@@ -65,8 +67,7 @@ class Primal(Route):
         for partition in chain([self._first], self._partitions):
             parts = self._first_parts if partition is self._first else self._parts(partition)
             for split, counts in zip(partition.splits, partition.table.T, strict=True):
-                family = self._fit(_merged(parts, counts), filters)
-                yield split, family.count_errors(self.setting.samples, split.test, wanted)
+                yield split, self._count_errors(_merged(parts, counts), split.test, filters, wanted)
 
     def left_out(self, filters: Filters, wanted: Wanted, generalised: bool) -> Errors:
         setting, family = self.setting, self._whole_family(filters)
@@ -101,15 +102,45 @@ class Primal(Route):
         return spectrum.weights(filters), degrees_of_freedom(spectrum.values, filters)
 
     def chosen(self, filters: Filters) -> Chosen | None:
-        try:
-            family = self._family or self._fit(self._whole, filters)
-        except Imprecise:
+        if (
+            len(filters) == 1
+            and not self._family
+            and (found := self._factored(self._whole, filters))
+        ):
+            coef, condition = found[0][:, 0], found[1]
+        else:
+            try:
+                spectrum = (self._family or self._fit(self._whole, filters)).spectrum
+            except Imprecise:
+                return None
+            coef, condition = spectrum.chosen_weights(filters), spectrum.condition(filters)
+        dtype, centre = result_dtype(self.setting.samples.X), self._about(self._whole).centre
+        if not is_exact_enough(dtype, EPS * condition):
             return None
-        dtype = result_dtype(self.setting.samples.X)
-        if not is_exact_enough(dtype, EPS * family.spectrum.condition(filters)):
+        coef = coef.astype(dtype, copy=False)
+        return Chosen(coef, intercept_for(centre.x_mean, centre.y_mean, coef))
+
+    def _count_errors(self, part: Part, test: Array, filters: Filters, wanted: Wanted) -> Errors:
+        samples, about = self.setting.samples, self._about(part)
+        if (found := self._factored(part, filters)) is None:
+            return self._fit(part, filters).count_errors(samples, test, wanted)
+        return count_by_coefficients(
+            samples, test, found[0], about.centre, about.deviations, wanted
+        )
+
+    def _factored(self, part: Part, filters: Filters) -> tuple[Array, float] | None:
+        """Coefficients and their condition number, where a factor for each alpha serves best."""
+        if not isinstance(about := self._about(part), Moments):
             return None
-        coef = family.spectrum.chosen_weights(filters).astype(dtype, copy=False)
-        return Chosen(coef, intercept_for(family.centre.x_mean, family.centre.y_mean, coef))
+        scale = self._scale(part, filters)
+        graded = (about.norms * scale).max() ** 2 > self.setting.most_condition * (
+            filters.alphas.min() + (about.norms * scale).min() ** 2
+        )
+        if not factoring_pays(len(scale), filters, about.cross.shape[1], graded):
+            return None
+        gram = about.gram if self.setting.penalty.plain else about.gram * scale * scale[:, None]
+        found = solve_each(gram, about.cross * scale[:, None], filters.alphas)
+        return found and (found[0] * scale[:, None, None], found[1])
 
     def _parts(self, partition: Partition) -> list[Any]:
         """The Moments or Summary of each part; None for one without weight."""
@@ -123,12 +154,16 @@ class Primal(Route):
         return [samples.reduce(work, merge, rows) if len(rows) else None for rows in every]
 
     def _about(self, part: Kind) -> Kind:
-        return part if self.setting.centred else cast(Kind, part.uncentred())
+        """The part about the model's origin. The latest is kept, since each fit asks often."""
+        if self.setting.centred:
+            return part
+        if self._uncentred is None or self._uncentred[0] is not part:
+            self._uncentred = part, part.uncentred()
+        return cast(Kind, self._uncentred[1])
 
     def _units(self, part: Part) -> Array:
-        deviations = part.norms / np.sqrt(part.centre.weight)
         dtype = result_dtype(self.setting.samples.X)
-        return standard_units(deviations, part.centre.x_mean.high, dtype)
+        return standard_units(part.deviations, part.centre.x_mean.high, dtype)
 
     def _scale(self, part: Part, filters: Filters | None) -> Array:
         """Without filters, free columns are left out."""
@@ -156,8 +191,7 @@ class Primal(Route):
         most = self.setting.most_condition
         if isinstance(about, Moments) and spectrum.condition(filters) > most:
             spectrum = spectra.from_cholesky(about, scale, filters.alphas.min(), most)
-        deviations = about.norms / np.sqrt(part.centre.weight)
-        return Family(spectrum, filters, about.centre, deviations, self.setting)
+        return Family(spectrum, filters, about.centre, about.deviations, self.setting)
 
     def _whole_family(self, filters: Filters) -> Family:
         self._family = self._fit(self._whole, filters)

@@ -14,6 +14,9 @@ from .errors import Errors, Wanted
 from .filters import Filters
 from .splits import Split
 
+# Scores from a Gram or kernel matrix of this condition number are good to about 1e-8.
+SCORE_CONDITION = 5e7
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Setting:

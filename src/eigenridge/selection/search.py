@@ -16,13 +16,10 @@ from ..ridge.penalty import Penalty
 from .dual import KernelDual
 from .errors import Wanted
 from .filters import Filters
-from .route import Chosen, Route, Setting
+from .route import SCORE_CONDITION, Chosen, Route, Setting
 from .routes import by_best_route, is_too_large, prepare
 from .scores import Scores, Scoring, score_folds, score_left_out, wanted_of_left_out
 from .splits import Split, checked_splits
-
-# Scores from a Gram or kernel matrix of this condition number are good to about 1e-8.
-SCORE_CONDITION = 5e7
 
 
 @dataclass(frozen=True, slots=True, eq=False)

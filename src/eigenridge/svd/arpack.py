@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.linalg import ArpackError, ArpackNoConvergence, LinearOperator, eigsh
 
-from .._kernels.threads import serial_blas
+from .._kernels.blas_threads import serial_blas
 from ..linalg import Apply, Array, column_dots, column_norms
 from .lanczos import Eigenpairs
 

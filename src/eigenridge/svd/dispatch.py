@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..design import DenseDesign, Design, Samples, SparseDesign, Summary
-from ..design.chunks import is_chunked
+from ..design import DenseDesign, Design, SparseDesign
 from ..design.parameters import as_count, as_generator, check_number
 from ..linalg import (
     EPS,
@@ -16,6 +15,7 @@ from ..linalg import (
     fits_in_memory,
     largest_eigenpairs,
     product,
+    ratio,
     require_memory,
 )
 from .arpack import Arpack
@@ -69,13 +69,6 @@ class Options:
         return replace(lanczos, start=self.start), lanczos
 
 
-def condensed(samples: Samples, options: Options) -> Samples | Summary:
-    """Dask blocks are summarised, unless the solver can iterate over them and should."""
-    if is_chunked(samples.X) and options.solver in ("full", "covariance_eigh"):
-        return samples.summary()
-    return samples.condensed() if options.solver == "auto" else samples
-
-
 def _cheapest(tall: Design, count: int) -> str:
     """The cheaper exact route. The full SVD never is, but the Gram route hands over to it when
     the values asked for are lost in the squaring.
@@ -102,7 +95,7 @@ def _is_steep(tall: Design, count: int) -> bool:
     if count > 24 or not isinstance(tall, DenseDesign):
         return False
     rows = tall.rows(slice(None, None, tall.shape[0] // 64)).T
-    rows *= 1 / np.maximum(column_norms(rows), 1e-300)
+    rows *= ratio(np.ones(rows.shape[1]), column_norms(rows))
     values = largest_eigenpairs(product(rows.T, rows), 32)[0]
     return bool(values[count - 1] > 3 * values[-1])
 

@@ -7,6 +7,7 @@ import numpy as np
 from .. import _kernels
 from ..design import passes
 from ..design.affine import centred_product
+from ..design.operand import Operand
 from ..linalg import EPS, Apply, Array, column_norms, eigen_cycles, graded_svd, largest_eigenpairs
 
 
@@ -22,7 +23,7 @@ class Eigenpairs:
 def project_out(basis: Array, block: Array) -> Array:
     """Remove from `block`, in place, its part in orthonormal `basis`; return its coordinates."""
     coordinates = np.empty((basis.shape[1], block.shape[1]))
-    block -= passes.normal(passes.Operand(basis.T), block, image=coordinates)
+    block -= passes.normal(Operand(basis.T), block, image=coordinates)
     return coordinates
 
 
@@ -160,7 +161,7 @@ class Lanczos:
             project_out(basis, block)
             _orthonormalise(block)
         remainder = centred_product(image, coupling)
-        return block, passes.multiply_back(passes.Operand(block), remainder), cleaned
+        return block, passes.multiply_back(Operand(block), remainder), cleaned
 
 
 def block_width(count: int) -> int:

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..design import Mean, make_design, passes
+from ..design import Mean, make_design
 from ..design.affine import affine_map, centred_product
 from ..design.inputs import FLOAT64, Matrix
 from ..design.norms import row_norms
+from ..design.products import row_squares
 from ..linalg import Array, column_dots, complete_basis, orthonormalise, product
 from .residuals import distances_squared
 
@@ -96,7 +97,7 @@ class Gaussian:
         inverse = np.ones(len(self.mean)) if self.scale is None else 1 / self.scale
         design = design if self.scale is None else design.scaled(inverse)
         if isinstance(X, np.ndarray):
-            whole = terms = passes.row_squares(design.operand(slice(None)))
+            whole = terms = row_squares(design.operand(slice(None)))
         else:
             mean = self.mean * inverse
             terms = row_norms(X * inverse, squared=True) + np.dot(mean, mean)

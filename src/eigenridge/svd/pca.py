@@ -8,7 +8,7 @@ import numpy as np
 
 from ..design import Design, OutOfRange, Samples, Summary
 from ..linalg import Array, complete_basis
-from .dispatch import Options, condensed, decompose, decompose_fraction
+from .dispatch import Options, decompose, decompose_fraction
 from .rank import minka_rank, threshold_rank
 from .residuals import distances_squared
 from .result import Decomposition, precision_for
@@ -43,7 +43,7 @@ def fit_components(
     if not isinstance(rows, Summary):
         check_count(n_components, rows.X.shape, options.solver)
     if isinstance(rows, Samples):
-        rows = condensed(rows, options)
+        rows = rows.condensed(options.solver)
     if isinstance(rows, Summary):
         count = int(n_components) if isinstance(n_components, Integral) else 0
         n, p = max(rows.census.rows, unfinished * (count + 1)), rows.n_features

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..design import DenseDesign, Design, Samples, Summary
 from ..linalg import Array, column_norms
-from .dispatch import Options, condensed, decompose
+from .dispatch import Options, decompose
 from .signs import row_signs
 
 
@@ -20,7 +20,7 @@ class Truncation:
 
 
 def fit_truncation(samples: Samples, count: int, options: Options) -> Truncation:
-    rows = condensed(samples, options)
+    rows = samples.condensed(options.solver)
     design: Design
     if isinstance(rows, Summary):
         design, unit = rows.designs(False, least_rows=min(count + 1, rows.n_features))[0].in_range()

@@ -1,0 +1,53 @@
+"""A dense matrix with its centring and scales, as the kernels read it."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from .. import _kernels
+from ..linalg import Array
+
+
+class Operand(NamedTuple):
+    """diag(sample_scale) (values - shift - shift_low) diag(feature_scale), or its transpose."""
+
+    values: Array
+    shift: Array | None = None
+    shift_low: Array | None = None
+    sample_scale: Array | None = None
+    feature_scale: Array | None = None
+    transposed: bool = False
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape[::-1] if self.transposed else self.values.shape
+
+    @property
+    def T(self) -> Self:
+        return self._replace(transposed=not self.transposed)
+
+    def rows(self, part: slice) -> Self:
+        return self.T.columns(part).T
+
+    def columns(self, part: slice) -> Self:
+        names = ("sample_scale",) if self.transposed else ("shift", "shift_low", "feature_scale")
+        cut: dict[str, Any] = {
+            name: np.ascontiguousarray(v[part])
+            for name in names
+            if (v := getattr(self, name)) is not None
+        }
+        values = self.values[part] if self.transposed else self.values[:, part]
+        return self._replace(values=values, **cut)
+
+    @property
+    def runs_along_rows(self) -> bool:
+        down, across = self.values.strides[:: -1 if self.transposed else 1]
+        return abs(across) <= abs(down)
+
+    def write_to(self, out: Array) -> Array:
+        """Form the matrix in `out`, which is float64 in either order."""
+        if out.shape[1] > 1 and out.strides[1] != out.itemsize:
+            _kernels.dense64.write_rows(self.T, out.T)
+        else:
+            _kernels.dense64.write_rows(self, out)
+        return out

@@ -1,0 +1,53 @@
+"""Models of a few alphas from a Cholesky factor each, which costs less than the eigenvectors."""
+
+from contextlib import nullcontext
+
+import numpy as np
+
+from .._kernels import threads
+from ..linalg import Array, cholesky, eigen_cycles
+from ..linalg.cholesky import LARGEST_CACHED
+from .filters import Filters
+from .route import SCORE_CONDITION
+
+
+def factoring_pays(order: int, filters: Filters, n_targets: int, graded: bool = False) -> bool:
+    """`graded` data, whose columns have very different units, would need an SVD instead."""
+    each = order**2 * (order / 44 + 12 + n_targets / 2) + 2e5
+    spectrum = eigen_cycles(order, order) * (5 if graded else 1)
+    return filters.counts is None and len(filters) * each < spectrum
+
+
+def solve_each(matrix: Array, right_sides: Array, alphas: Array) -> tuple[Array, float] | None:
+    """Solutions of shape (order, alphas, targets), and the worst condition; None if that is bad."""
+    solutions = np.empty((len(matrix), len(alphas), right_sides.shape[1]))
+
+    def work(position: int) -> float:
+        factor = cholesky(matrix, alphas[position])
+        if factor.condition <= SCORE_CONDITION:
+            solutions[:, position] = factor.solve(right_sides)
+        return factor.condition
+
+    weakest, *others = np.argsort(alphas)
+    conditions = [work(weakest)]
+    if conditions[0] <= SCORE_CONDITION:
+        # Large factors have BLAS's threads, and small ones do not repay ours.
+        with nullcontext() if 200 <= len(matrix) <= LARGEST_CACHED else threads.alone():
+            threads.run(work, others, conditions.append)
+    return (solutions, max(conditions)) if max(conditions) <= SCORE_CONDITION else None
+
+
+def solve_each_dual(
+    kernel: Array, roots: Array, y: Array, centred: bool, alphas: Array
+) -> tuple[Array, Array, float] | None:
+    """Dual coefficients, levels and the condition, for rows whose weights have these roots.
+
+    The kernel is overwritten. The level is what makes the coefficients add up to zero.
+    """
+    kernel *= roots
+    kernel *= roots[:, None]
+    if (found := solve_each(kernel, np.column_stack([y * roots[:, None], roots]), alphas)) is None:
+        return None
+    duals, sums = found[0] * roots[:, None, None], np.einsum("i,ijk", roots, found[0])
+    levels = centred * sums[:, :-1] / sums[:, -1:]
+    return duals[:, :, :-1] - duals[:, :, -1:] * levels, levels, found[1]
