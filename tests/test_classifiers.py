@@ -179,3 +179,22 @@ def test_a_class_without_weight():
     X, labels = datasets.load_iris(return_X_y=True)
     got = LogisticRegression(class_weight={2: 0}).fit(X, labels).predict_proba(X[:100])
     assert_allclose(got[:, :2], exact_logistic(X[:100], labels[:100], C=2)[1], atol=1e-5)
+
+
+@every_form
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_wide_logistic_is_settled_in_the_row_space(rng, form, n_classes, intercept):
+    X = rng.standard_normal((30, 150)) * rng.lognormal(0, 1.5, 150)
+    labels, weights = labels_for(rng, X, n_classes), rng.integers(0, 4, 30)
+    coef, _ = exact_logistic(X, labels, 1, weights, intercept)
+    model = LogisticRegression(fit_intercept=intercept).fit(form(X), labels, weights)
+    assert relative(model.coef_, coef) < 2e-4
+    assert model.n_iter_[0] <= 2
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i8", "u8"])
+def test_many_small_integer_labels(rng, dtype):
+    labels = rng.choice([3, 7, 120], 900).astype(dtype)
+    X = (labels[:, None] == [3, 7]) + 0.01 * rng.standard_normal((900, 2))
+    assert_array_equal(RidgeClassifier().fit(X, labels).predict(X), labels, strict=True)

@@ -404,3 +404,25 @@ def test_a_row_may_be_tested_twice(rng):
     want = -np.abs(refit_predictions(X, y, ALPHAS, train, test) - y[test, None]).mean(axis=(0, 1))
     model = RidgeCV(ALPHAS, cv=[(train, test)], scoring="neg_mean_absolute_error")
     assert_allclose(model.fit(X, y).cv_scores_, want)
+
+
+@pytest.mark.parametrize("shape", [(400, 130), (170, 260)])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csc_array])
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("factored", [True, False])
+def test_folds_by_a_factor_for_each_alpha_or_by_the_spectrum(
+    rng, monkeypatch, shape, form, intercept, factored
+):
+    for module in "primal", "dual":
+        monkeypatch.setattr(f"eigenridge.selection.{module}.factoring_pays", lambda *_: factored)
+    (X, y), w = problem(rng, shape), rng.integers(0, 4, shape[0])
+    X *= rng.lognormal(0, 1, shape[1])
+    folds, options = list(splitters.KFold(3).split(X)), {"weights": w, "intercept": intercept}
+    want = np.concatenate([refit_predictions(X, y, ALPHAS, *fold, **options) for fold in folds])
+    model = RidgeCV(
+        ALPHAS, fit_intercept=intercept, cv=folds, scoring="r2", store_cv_results=True
+    ).fit(form(X), y, w)
+    assert relative(model.cv_results_, want) < 1e-8
+    everyone = np.arange(len(y))
+    fitted = refit_predictions(X, y, [model.alpha_], everyone, everyone, **options)
+    assert relative(model.predict(X), fitted[:, :, 0]) < 1e-10

@@ -124,3 +124,13 @@ def test_linear_kernel_beside_an_offset_and_a_large_column(rng):
 def test_an_alpha_lost_in_rounding_warns(rng):
     with pytest.warns(LinAlgWarning, match="Raise alpha"):
         KernelRidge(kernel="poly").fit(rng.normal(1e5, 1, (30, 2)), np.arange(30))
+
+
+@pytest.mark.parametrize("fitted", [np.asarray, sparse.csr_array, sparse.csc_array])
+@pytest.mark.parametrize("given", [np.asarray, sparse.csr_array, sparse.csc_array])
+def test_gaussian_kernel_between_any_forms_in_several_blocks(rng, fitted, given):
+    X, new = (rng.standard_normal((n, 9)) * (rng.random((n, 9)) < 0.3) for n in (530, 490))
+    y = rng.standard_normal(530)
+    want = gaussian(new, X, 0.3) @ np.linalg.solve(gaussian(X, X, 0.3) + np.eye(530), y)
+    model = KernelRidge(kernel="rbf", gamma=0.3).fit(fitted(X), y)
+    assert relative(model.predict(given(new)), want) < 1e-11

@@ -246,3 +246,9 @@ def test_a_dominant_weight_beside_an_offset(rng, solver):
     X = rng.integers(0, 2, (20, 2))[:, [0, 1, 0]] + 1e9
     y, weights = (X - 1e9) @ [1, 2, 0], np.r_[1e14, np.ones(19)]
     assert_allclose(Ridge(0, solver=solver).fit(X, y, weights).coef_, [0.5, 2, 0.5], rtol=1e-9)
+
+
+def test_an_intercept_far_below_the_mean_keeps_its_digits(rng):
+    X = rng.uniform(0, 1000, (40, 1))
+    y = X[:, 0] - 0.01 + 1e-3 * rng.standard_normal(40)
+    assert Ridge(0).fit(X, y).intercept_ == pytest.approx(exact_ridge(X, y, 0)[1], rel=1e-14, abs=0)

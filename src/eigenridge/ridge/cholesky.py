@@ -6,7 +6,14 @@ from ..design import DenseDesign, Design
 from ..linalg import Array, require_memory
 from .factors import Factor, factor_gram
 from .problem import Problem, Solution
-from .refine import GRAM_NOISE, is_settled, needs_refinement, refine_dual, refine_primal
+from .refine import (
+    GRAM_NOISE,
+    intercept_cancels,
+    is_settled,
+    needs_refinement,
+    refine_dual,
+    refine_primal,
+)
 
 # Up to these condition numbers a Gram matrix's noise cannot hide a null space, and refinement
 # is sure to converge. The key says whether it was multiplied in float32.
@@ -35,7 +42,8 @@ def solve_cholesky(problem: Problem) -> Solution | None:
         if n < p:
             return Solution(solve_dual(problem, factor, error), "cholesky")
         coef = factor.solve(moments.cross)
-        if needs_refinement(problem, error) and not is_settled(problem, factor, coef):
+        rough = needs_refinement(problem, error) and not is_settled(problem, factor, coef)
+        if rough or intercept_cancels(problem, coef):
             return refine_primal(problem, factor, coef, error, "cholesky")
         return Solution(coef, "cholesky")
     return None

@@ -10,7 +10,7 @@ from ..design.inputs import FLOAT32
 from ..linalg import EPS, Array, column_norms, product, ratio
 from .doubled import DoubledSteps
 from .factors import Factor
-from .problem import Problem, Solution
+from .problem import Problem, Solution, intercept_for
 
 # The relative error of a Gram matrix's entries, by whether it was multiplied in float32.
 GRAM_NOISE = {False: EPS, True: 1e-7}
@@ -23,6 +23,20 @@ def is_exact_enough(dtype: np.dtype[Any], error: float) -> bool:
 
 def needs_refinement(problem: Problem, error: float) -> bool:
     return not is_exact_enough(problem.design.dtype, error)
+
+
+def _is_tiny(problem: Problem) -> bool:
+    """Whether a pass in doubled precision costs next to nothing."""
+    n, p = problem.design.shape
+    return n * p * len(problem.alphas) < 33_000
+
+
+def intercept_cancels(problem: Problem, coef: Array) -> bool:
+    """Whether the intercept loses digits to the mean of y that doubled precision would restore."""
+    design, y_mean = problem.design, problem.targets.mean
+    if problem.single or design.scale is not None or not _is_tiny(problem):
+        return False
+    return bool((100 * abs(intercept_for(design.mean, y_mean, coef)) < abs(y_mean.high)).any())
 
 
 def _converge(
@@ -78,9 +92,8 @@ def refine_primal(
     """
     design = problem.design
     (n, p), k = design.shape, coef.shape[1]
-    doubled_cost = 12 * n * p * k
-    worthwhile = factor.condition > 1e8 and doubled_cost < 30 * design.pass_cost(k)
-    if problem.single or not (worthwhile or doubled_cost < 4e5):
+    worthwhile = factor.condition > 1e8 and 12 * n * p * k < 30 * design.pass_cost(k)
+    if problem.single or not (worthwhile or _is_tiny(problem)):
         goal = _goal(problem, factor)
         coef = _converge(problem, coef, lambda w: factor.solve(problem.descent(w)), rate, goal)[0]
         return Solution(coef, solver)
