@@ -110,3 +110,36 @@ def refit_predictions(X, y, alphas, train, test, weights=None, *options, **named
     X, w = dense(X), None if weights is None else weights[train]
     fits = [general_ridge(X[train], y[train], alpha, w, *options, **named) for alpha in alphas]
     return np.stack([X[test] @ coef + intercept for coef, intercept in fits], axis=2)
+
+
+def precise_logistic(X, labels, intercept):
+    """The coefficients at C=1, by Newton's method in 60 digits on a basis of the rows."""
+    with mpmath.workdps(60):
+        exact, exp = np.vectorize(mpmath.mpf, otypes=[object]), np.vectorize(mpmath.exp)
+        X, k = exact(X), labels.max() + 1
+        basis = exact(np.eye(X.shape[1])) if len(X) >= X.shape[1] else None
+        if basis is None:
+            basis = np.array((mpmath.cholesky(mpmath.matrix(X @ X.T)) ** -1).tolist()) @ X
+        Z, truth = np.c_[X @ basis.T, exact(np.full(len(X), 1.0 * intercept))], np.eye(k)[labels]
+        # Two classes share one coefficient vector, split evenly.
+        penalty = np.r_[np.full(len(basis), 2 if k == 2 else 1), 1e-35]
+        theta = exact(np.zeros((k, len(penalty))))
+
+        def loss(theta):
+            scores = Z @ theta.T
+            logs = map(mpmath.log, exp(scores).sum(axis=1))
+            return sum(logs) - (scores * truth).sum() + (theta**2 * penalty).sum() / 2
+
+        while True:
+            P = exp(Z @ theta.T)
+            P /= P.sum(axis=1)[:, None]
+            gradient = ((P - truth).T @ Z + theta * penalty).ravel()
+            blocks = [
+                [Z.T * (P[:, a] * (int(a == b) - P[:, b])) @ Z for b in range(k)] for a in range(k)
+            ]
+            hessian = mpmath.matrix(np.block(blocks) + np.diag(np.tile(penalty, k)))
+            step = np.reshape(list(mpmath.lu_solve(hessian, mpmath.matrix(gradient))), theta.shape)
+            if gradient @ step.ravel() < 1e-16 * loss(theta):
+                coef = (theta[:, :-1] @ basis).astype(float)
+                return 2 * coef[1:] if k == 2 else coef
+            theta = min((theta - step * 2.0**power for power in range(-4, 4)), key=loss)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import dense, exact_ridge, relative, sparse_table
+from oracles import dense, exact_ridge, precise_logistic, relative, sparse_table
 from scipy import sparse, special
 from sklearn import datasets, linear_model
 from sklearn.exceptions import ConvergenceWarning
@@ -198,3 +198,16 @@ def test_many_small_integer_labels(rng, dtype):
     labels = rng.choice([3, 7, 120], 900).astype(dtype)
     X = (labels[:, None] == [3, 7]) + 0.01 * rng.standard_normal((900, 2))
     assert_array_equal(RidgeClassifier().fit(X, labels).predict(X), labels, strict=True)
+
+
+@pytest.mark.parametrize("shape", [(5, 3000), (6, 8), (20, 2)])
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    ("unit", "offset", "intercept"), [(1, 1e9, False), (1e6, 0, False), (1e6, 0, True)]
+)
+def test_logistic_with_saturated_probabilities_or_a_hidden_signal(
+    rng, shape, n_classes, unit, offset, intercept
+):
+    X, labels = rng.standard_normal(shape) * unit + offset, np.arange(shape[0]) % n_classes
+    model = LogisticRegression(fit_intercept=intercept).fit(X, labels)
+    assert relative(model.coef_, precise_logistic(X, labels, intercept)) < 2e-4

@@ -284,3 +284,11 @@ def test_lanczos_over_many_decades_of_units(rng, shape, count, decades):
     X = rng.standard_normal(shape) * np.logspace(9 - decades, 9, shape[1])
     got, want = (PCA(count, svd_solver=s).fit(X).singular_values_ for s in ("lanczos", "full"))
     assert_allclose(got[want > 1e-14 * want[0]], want[want > 1e-14 * want[0]], rtol=1e-9)
+
+
+@pytest.mark.parametrize(("dtype", "power"), [("f4", -83), ("f4", 67), ("f8", -560), ("f8", 530)])
+def test_likelihood_where_variances_leave_the_range(rng, dtype, power):
+    X = rng.standard_normal((300, 20)).astype(dtype)
+    want = PCA(3).fit(X).score_samples(X) - 20 * power * np.log(2)
+    X = np.ldexp(X, power)
+    assert_allclose(PCA(3).fit(X).score_samples(X), want, rtol=1e-7)

@@ -23,7 +23,7 @@ def row_norms(X: Any, squared: bool = False) -> Array:
     Returns
     -------
     ndarray of shape (n_samples,)
-        Float32 for float32 input, otherwise float64.
+        Float32 for float32 input, otherwise float64. NaN and infinity pass through.
 
     Examples
     --------

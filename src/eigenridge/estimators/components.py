@@ -1,6 +1,7 @@
 """A fitted principal component model: its attributes, scores, likelihood and diagnostics."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -127,6 +128,18 @@ class ComponentModel(Projection, Streaming):
             self._mean(), self.components_, self.explained_variance_, noise, self.scale_
         )
 
+    def _gaussian_in_range(self) -> Gaussian:
+        """The same model in units of its first deviation, if the variances have left the range."""
+        model, deviations = self._gaussian(), self._deviations()
+        limits, unit = np.finfo(self.components_.dtype), deviations.max(initial=0)
+        if unit == 0 or np.sqrt(limits.tiny) / limits.eps < unit < np.sqrt(limits.max):
+            return model
+        ratios = self.explained_variance_ratio_.astype(FLOAT64)
+        left_out = min(self.n_samples_, self.n_features_in_) - len(ratios)
+        noise = max(1 - ratios.sum(), 0) / ratios[0] / left_out if left_out > 0 else 0
+        scale = np.full(self.n_features_in_, unit)
+        return replace(model, variances=(deviations / unit) ** 2, noise=noise, scale=scale)
+
     def get_covariance(self) -> Array:
         """The covariance of the probabilistic PCA model, of shape (n_features, n_features)."""
         return self._gaussian().covariance()
@@ -137,7 +150,7 @@ class ComponentModel(Projection, Streaming):
 
     def score_samples(self, X: Any) -> Array:
         """The log-likelihood of each row under the probabilistic PCA model."""
-        return _by_panels(self._gaussian().log_density, self._read_new(X))
+        return _by_panels(self._gaussian_in_range().log_density, self._read_new(X))
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean of `score_samples`."""

@@ -30,7 +30,15 @@ class Objective(ABC):
 
     @abstractmethod
     def prediction(self, scores: Array) -> Array:
-        """The expected y; the derivative of the loss is this minus y."""
+        """What the loss's derivatives follow from; unless `residuals` differs, the expected y."""
+
+    def residuals(self, prediction: Array) -> Array:
+        """The expected y minus y, which is the derivative of the loss."""
+        return prediction - self.y
+
+    def gradient_noise(self, prediction: Array) -> float:
+        """The rounding errors of the gradient, with each parameter in units of its column."""
+        return EPS * float(np.sqrt(self.design.total_weight))
 
     @abstractmethod
     def curvature(self, prediction: Array) -> Apply:
@@ -98,8 +106,8 @@ class Objective(ABC):
 
     def newton_step(
         self, prediction: Array, gradient: Array, precondition: Apply, slack: float, forcing: float
-    ) -> tuple[Array, int]:
-        """The Newton step by conjugate gradients, and the passes that it took.
+    ) -> tuple[Array, int, bool]:
+        """The Newton step by conjugate gradients, its passes, and whether it got to stop.
 
         It stops when the residual has fallen by `forcing` or, if that is zero, when the error is
         surely below `slack` or half the step.
@@ -115,13 +123,15 @@ class Objective(ABC):
         scale = np.sqrt(self.inverse_diagonal).reshape(-1, 1)
         first = column_norms(solver.residual * scale)[0]
         # Below the gradient's own rounding errors a singular Hessian would send the step astray.
-        enough = max(first * max(forcing, 1e-7), 1e-6 * self._least_scores)
-        passes = 0
-        while passes < min(10 * gradient.size, 2000) and first > enough:
+        least = 1e-13 if self.alphas.min() else 1e-7
+        enough = max(first * max(forcing, least), self.gradient_noise(prediction))
+        passes, stopped = 0, first <= enough
+        while not stopped and passes < min(10 * gradient.size, 2000):
             solver.step()
             passes += 1
             sure = self.alphas.min() * max(slack, column_norms(step)[0] / 2)
             residual = solver.residual
-            if column_norms(residual * scale)[0] <= enough or column_norms(residual)[0] <= sure:
-                break
-        return step.reshape(shape), passes
+            stopped = (
+                column_norms(residual * scale)[0] <= enough or column_norms(residual)[0] <= sure
+            )
+        return step.reshape(shape), passes, bool(stopped)

@@ -134,7 +134,7 @@ class _ErrorCheck:
         """The weighted derivatives of the loss, and the gradient."""
         objective = self._objective
         self._prediction = objective.prediction(objective.scores(parameters))
-        derivatives = objective.weights * (self._prediction - objective.y)
+        derivatives = objective.weights * objective.residuals(self._prediction)
         return derivatives, objective.pull_back(derivatives, parameters)
 
     def error(self, parameters: Array, remembered: Array, last: bool) -> float:
@@ -145,7 +145,7 @@ class _ErrorCheck:
             return guess * self._ratio
         gradient = self.evaluate(parameters)[1]
         slack = self._tol * float(column_norms(parameters[:-1]).min()) / 2
-        step, _ = objective.newton_step(self._prediction, gradient, times(scales), slack, forcing=0)
+        step = objective.newton_step(self._prediction, gradient, times(scales), slack, forcing=0)[0]
         error = objective.relative_size(step, parameters)
         self._ratio = 1.5 * error / guess if guess else 1
         return error

@@ -27,30 +27,34 @@ def choose_form(design: Design, outputs: int, passes: int = 0) -> str:
     return "blocks" if blocks < max(3 * allowance, seen / 2) else "diagonal"
 
 
-def inverse_hessian(loss: LogLoss, prediction: Array, form: str) -> Apply:
-    """Multiplication by the inverse of the Hessian, or of its blocks or its diagonal."""
+def inverse_hessian(loss: LogLoss, prediction: Array, form: str) -> tuple[Apply, bool]:
+    """Multiplication by the inverse of the Hessian, or of its blocks or its diagonal.
+
+    Also whether that gives the Newton step by itself.
+    """
     design, curvature = loss.design, loss.own_curvature(prediction)
     outputs = curvature.shape[1]
     penalty = np.append(np.full(design.shape[1], loss.alphas[0]), 0)
-    if form == "whole" and outputs > 1:
-        solve = _factor(_couple_classes(loss, prediction), np.tile(penalty, outputs))
-        return lambda gradient: solve(gradient.T.reshape(-1, 1)).reshape(outputs, -1).T
+    if form == "whole":
+        matrix = (
+            _couple_classes(loss, prediction) if outputs > 1 else _block(design, curvature[:, 0])
+        )
+        whole, damped = _factor(matrix, np.tile(penalty, outputs))
+        # Without a penalty, what damping leaves out has no optimum to find.
+        direct = not (damped and loss.alphas[0])
+        return lambda gradient: whole(gradient.T.reshape(-1, 1)).reshape(outputs, -1).T, direct
     if form == "diagonal":
         diagonal = np.column_stack([_diagonal(design, c) + penalty for c in curvature.T])
-        inverse = np.divide(1, diagonal, out=np.zeros(diagonal.shape), where=diagonal > 0)
-        solve = times(inverse)
+        solve = times(np.divide(1, diagonal, out=np.zeros(diagonal.shape), where=diagonal > 0))
     else:
-        solvers = [_factor(_block(design, c), penalty) for c in curvature.T]
-
-        if outputs == 1:
-            return solvers[0]
+        solvers = [_factor(_block(design, c), penalty)[0] for c in curvature.T]
 
         def solve(gradient: Array) -> Array:
             return np.hstack([solver(gradient[:, [k]]) for k, solver in enumerate(solvers)])
 
     if outputs == 1:
-        return solve
-    return lambda gradient: _sum_to_zero(solve(_sum_to_zero(gradient)))
+        return solve, False
+    return lambda gradient: _sum_to_zero(solve(_sum_to_zero(gradient))), False
 
 
 def _sum_to_zero(parameters: Array) -> Array:
@@ -93,12 +97,12 @@ def _couple_classes(loss: LogLoss, prediction: Array) -> Array:
     return hessian.reshape(outputs * order, -1)
 
 
-def _factor(matrix: Array, penalty: Array) -> Apply:
-    """The inverse of matrix + diag(penalty), damped just enough if that is singular."""
+def _factor(matrix: Array, penalty: Array) -> tuple[Apply, bool]:
+    """The inverse of matrix + diag(penalty), and whether it had to be damped to exist."""
     diagonal = matrix.diagonal() + penalty
     for damping in (0, 1e-10, 1e-6, 1):
         np.fill_diagonal(matrix, diagonal * (1 + damping))
         factor = cholesky(matrix, 0)
         if factor.condition < 1e14:
             break
-    return factor.solve
+    return factor.solve, damping > 0

@@ -1,12 +1,15 @@
 """The binary and multinomial log losses."""
 
+from abc import abstractmethod
+from functools import cached_property
+
 import numpy as np
 
 from .. import _kernels
 from ..design import Design
 from ..iterative.cg import times
 from ..iterative.objective import Objective
-from ..linalg import Apply, Array
+from ..linalg import EPS, Apply, Array
 
 
 def probabilities(scores: Array) -> Array:
@@ -20,12 +23,16 @@ def log_softmax(scores: Array) -> Array:
 
 
 class LogLoss(Objective):
-    """`y` has ones for the true class: one column if there are two classes, else one for each."""
+    """`y` has ones for the true class: one column if there are two classes, else one for each.
+
+    A probability near one has lost its distance from one, so the true class's is never used.
+    """
 
     boldest_step = 1.0  # Few rows have the most curvature.
 
-    def prediction(self, scores: Array) -> Array:
-        return probabilities(scores)
+    def gradient_noise(self, prediction: Array) -> float:
+        residuals = self.residuals(prediction)
+        return 4 * EPS * float(np.sqrt(np.einsum("ij,ik,ik->", self.weights, residuals, residuals)))
 
     def value(self, parameters: Array) -> float:
         scores = self.scores(parameters)
@@ -41,14 +48,29 @@ class LogLoss(Objective):
         shares = totals / (self.weights[rows].sum() or np.inf)
         return np.append(shares, 1 - shares) if len(shares) == 1 else shares
 
+    @abstractmethod
     def own_curvature(self, prediction: Array) -> Array:
         """The diagonal of the second derivative of each row's weighted loss."""
-        return self.weights * prediction * (1 - prediction)
 
 
 class BinaryLoss(LogLoss):
+    """Its prediction is the probability of the wrong class."""
+
     loss = "logistic"
     most_curvature = 0.25
+
+    @cached_property
+    def _wrong_way(self) -> Array:
+        return 1 - 2 * self.y
+
+    def prediction(self, scores: Array) -> Array:
+        return probabilities(scores * self._wrong_way)
+
+    def residuals(self, prediction: Array) -> Array:
+        return prediction * self._wrong_way
+
+    def own_curvature(self, prediction: Array) -> Array:
+        return self.weights * prediction * (1 - prediction)
 
     def curvature(self, prediction: Array) -> Apply:
         return times(self.own_curvature(prediction))
@@ -58,13 +80,34 @@ class MultinomialLoss(LogLoss):
     loss = "multinomial"
     most_curvature = 0.5
 
+    @cached_property
+    def _true_class(self) -> tuple[Array, Array]:
+        return np.arange(len(self.y)), self.y.argmax(axis=1)
+
+    def _balanced(self, rows: Array) -> Array:
+        """Rows that add up to zero, with the true class's entry taken from the others."""
+        rows[self._true_class] = 0
+        rows[self._true_class] = -np.einsum("ij->i", rows)
+        return rows
+
+    def prediction(self, scores: Array) -> Array:
+        return probabilities(scores)
+
+    def residuals(self, prediction: Array) -> Array:
+        return self._balanced(prediction - self.y)
+
+    def own_curvature(self, prediction: Array) -> Array:
+        rest = 1 - prediction
+        rest[self._true_class] = -self._balanced(prediction.copy())[self._true_class]
+        return self.weights * prediction * rest
+
     def curvature(self, prediction: Array) -> Apply:
         weighted = self.weights * prediction
 
         def bend(change: Array) -> Array:
             change -= np.einsum("ik,ik->i", change, prediction)[:, None]
             change *= weighted
-            return change
+            return self._balanced(change)
 
         return bend
 

@@ -15,24 +15,24 @@ def minimise_by_newton(loss: LogLoss, start: Array, monitor: Monitor) -> tuple[A
     prediction = loss.prediction(scores)
     moved, error, shrinking, roughest = np.inf, np.inf, True, 0.1
     while True:
-        gradient = loss.pull_back(loss.weights * (prediction - loss.y), parameters)
+        gradient = loss.pull_back(loss.weights * loss.residuals(prediction), parameters)
         # Curvatures change no more than the scores do. An old factor serves while they have moved
         # little and, if it stands in for the Hessian, while the steps shrink fast.
         if moved > 0.5 or (form == "whole" and not shrinking):
-            inverse, moved = inverse_hessian(loss, prediction, form), 0
-        if form == "whole":
+            (inverse, direct), moved = inverse_hessian(loss, prediction, form), 0
+        if direct:
             step = -inverse(gradient)
         else:
             # Rough steps far from the optimum; near it, one that is sure to measure the error.
             forcing = 0 if error < 30 * monitor.tol else min(roughest, np.sqrt(error))
             slack = monitor.tol * float(np.sqrt(np.sum(parameters[:-1] ** 2))) / 2
-            step, passes = loss.newton_step(prediction, gradient, inverse, slack, forcing)
+            step, passes, stopped = loss.newton_step(prediction, gradient, inverse, slack, forcing)
             most_passes = max(most_passes, passes)
         previous, error = error, loss.relative_size(step, parameters + step)
         shrinking = error < previous / 10
-        if form != "whole" and forcing:
+        if not direct and (forcing or not stopped):
             error = max(error, 2 * monitor.tol)
-        going, method = monitor.record(error), "newton-cholesky" if form == "whole" else "newton-cg"
+        going, method = monitor.record(error), "newton-cholesky" if direct else "newton-cg"
         if monitor.converged:
             return parameters + step, method
         change = loss.scores(step)
@@ -44,16 +44,14 @@ def minimise_by_newton(loss: LogLoss, start: Array, monitor: Monitor) -> tuple[A
         moved += length * np.sqrt(np.sum(loss.weights * change**2) / loss.design.total_weight)
         if not going or _separated(loss, prediction):
             return parameters, method
-        if (
-            most_passes
-            and (better := choose_form(loss.design, start.shape[1], most_passes)) != form
-        ):
+        better = choose_form(loss.design, start.shape[1], most_passes) if most_passes else form
+        if better != form:
             form, moved = better, np.inf
 
 
 def _separated(loss: LogLoss, prediction: Array) -> bool:
     """Whether an unpenalised model is already certain of every row, and can only grow."""
-    return not loss.alphas[0] and np.abs(loss.weights * (prediction - loss.y)).sum() < (
+    return not loss.alphas[0] and np.abs(loss.weights * loss.residuals(prediction)).sum() < (
         1e-12 * loss.design.total_weight
     )
 
@@ -67,7 +65,7 @@ def _line_search(
     """
     first = float((gradient * step).sum())
     weighted, penalised = loss.weights * change, loss.alphas * step[:-1]
-    fixed = (penalised * parameters[:-1]).sum() - np.einsum("ij,ij", weighted, loss.y)
+    fixed = (penalised * parameters[:-1]).sum()
     growth = (penalised * step[:-1]).sum()
     # Where predictions are saturated the Hessian vanishes, and a whole step is absurdly long.
     reach = float(
@@ -76,7 +74,7 @@ def _line_search(
     short, long, length = (0.0, first), (np.inf, np.inf), min(1, 1e4 / (reach or 1))
     for attempt in range(30):
         prediction = loss.prediction(scores + length * change)
-        slope = fixed + length * growth + np.einsum("ij,ij", weighted, prediction)
+        slope = fixed + length * growth + np.einsum("ij,ij", weighted, loss.residuals(prediction))
         trusted = attempt == 0 and reach < 0.1  # The loss is all but quadratic.
         if trusted or abs(slope) <= -0.15 * first or not first < 0 or attempt == 29:
             break
