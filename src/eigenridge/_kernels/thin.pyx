@@ -98,6 +98,8 @@ cdef Tiling choose_tiling(
     )
     if tiling.by_rows:
         tiling.height, tiling.width = max(12, NEAR // p // 12 * 12), min(p, longest)
+        if read_twice and FAR < 24 * p < 8 * FAR:  # Leave room for the rows being fetched.
+            tiling.height = 4 if k <= 2 else 6
     else:
         tiling.height, tiling.width = longest, p
         if runs_along_rows(A):
@@ -129,7 +131,7 @@ cdef Lines lines_of(const Operand* A, Window window, Tiling tiling, bint copied)
             read_window(A, window, Sink(tiling.by_rows, NO_SHIFT, Table(tiling.buffer, lines.step)))
         return lines
     lines.data = A.data + (window.top * A.row_step + window.left * A.column_step) * A.item_size
-    lines.ahead = lines.step * max(6, min(lines.count, 512 // max(lines.length, 1)))
+    lines.ahead = lines.step * min(lines.count, max(6, 512 // max(lines.length, 1)))
     if lines.count < 8 and not tiling.by_rows:
         lines.ahead = lines.length
     return lines

@@ -75,7 +75,7 @@ def split(size: int, cycles: float, overhead: float = 0) -> list[tuple[int, int]
         return [(0, size)]
     # Tasks lengthen with the job: small jobs get two or four, large ones enough for many cores.
     affordable = (cycles / (SHORTEST_TASK / 2 + 10 * overhead)) ** 0.75
-    count = 1 << int(max(affordable, 1 + (cycles > 3 * overhead))).bit_length() - 1
+    count = 1 << int(max(affordable, 1 + (cycles > 2 * overhead))).bit_length() - 1
     count = min(size, max(min(count, 64), int(cycles / LONGEST_TASK)))
     return list(pairwise(size * i // count for i in range(count + 1)))
 

@@ -70,7 +70,7 @@ class Compressed:
             return sums
 
         cycles = self.cycles(k) * ((vectors is not None) + back) / 2 + 4 * n * k
-        total = threads.add_up(work, self.split(cycles, 3 * size * k))
+        total = threads.add_up(work, self.split(cycles, 5 * size * k))
         return total[:size, :k], total[size, :k]
 
     def column_sums(self, row_scale: Array | None) -> Array:

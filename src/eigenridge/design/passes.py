@@ -103,7 +103,8 @@ def _there_and_back(
     given = targets if vectors is None else vectors
     assert given is not None
     (n, p), k = A.shape, given.shape[1]
-    apply = _apply_for(A, k, single)
+    fused = vectors is not None and k > 5 and A.runs_along_rows  # One packing serves both ways.
+    apply = packing_kernels(single).apply if fused else _apply_for(A, k, single)
 
     def work(rows: tuple[int, int]) -> Array:
         back = np.zeros((k, p))

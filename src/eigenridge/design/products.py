@@ -88,7 +88,8 @@ def products(
     for left, right, outputs in jobs:
         width, height = left.shape[1], 0 if right is None else right.shape[1]
         cost = cycles(n * width, (outputs.gram is not None) * width / 2 + height, single)
-        overhead = 3 * sum(out.size for out in outputs if out is not None)
+        size = sum(out.size for out in outputs if out is not None)
+        overhead = size * (3 if size < 1e5 else 8)  # Large sums come fresh from the system.
         tasks += [(left, right, outputs, rows) for rows in threads.split(n, cost, overhead)]
     threads.run(work, tasks, combine)
     return totals

@@ -7,6 +7,7 @@ from typing import Any
 from ..design import DenseDesign
 from ..design.chunks import is_chunked
 from ..design.parameters import as_count, as_generator, check_flag, check_number, check_option
+from ..design.steepness import is_steep
 from ..iterative.monitor import Monitor
 from ..linalg import Array, column_norms, fits_in_memory
 from .bounds import is_unpenalised
@@ -129,6 +130,8 @@ def _solve_cheapest(problem: Problem, options: Options, start: Array | None) -> 
     if not fits_in_memory((2 if problem.one_alpha else 4) * order**2):
         return _iterate(problem, options, start)
     if first_choice(direct, tall.pass_cost(k), dense, problem.single) == "cholesky":
+        return _solve_directly(problem)
+    if direct < 100 * tall.pass_cost(k) and is_steep(tall, 8, equal_columns=tall is design):
         return _solve_directly(problem)
     if dense:
         options = replace(options, tol=min(options.tol, 1e-6 if problem.single else 1e-13))

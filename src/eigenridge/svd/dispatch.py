@@ -8,14 +8,11 @@ import numpy as np
 
 from ..design import DenseDesign, Design, SparseDesign
 from ..design.parameters import as_count, as_generator, check_number
+from ..design.steepness import is_steep
 from ..linalg import (
     EPS,
     Array,
-    column_norms,
     fits_in_memory,
-    largest_eigenpairs,
-    product,
-    ratio,
     require_memory,
 )
 from .arpack import Arpack
@@ -62,6 +59,8 @@ class Options:
             arpack = Arpack(tol, self.rng, self.max_restarts)
             return replace(arpack, basis_size=self.basis_size, start=self.start), arpack
         width, tol = block_width(count), max(tol, precision_for(tall).residual, 1e-8)
+        if self.solver == "randomized" and isinstance(tall, DenseDesign):
+            width = 8  # Rough values look tied, and a block full of ties calls for another run.
         lanczos = Lanczos(width, cycles or tall.pass_cost(width), tol, self.rng)
         if self.solver == "randomized":  # Block Krylov from a random start, stopped early.
             lanczos = replace(lanczos, tol=RANDOMIZED_ACCURACY, settled=RANDOMIZED_ACCURACY)
@@ -84,20 +83,10 @@ def _cheapest(tall: Design, count: int) -> str:
         return "lanczos"
     by_gram, one_pass = gram_route_cost(tall, count), tall.pass_cost(block_width(count))
     if lanczos_cycles(order, count, one_pass) < by_gram or (
-        lanczos_cycles(order, count, one_pass, steep=True) < by_gram and _is_steep(tall, count)
+        lanczos_cycles(order, count, one_pass, steep=True) < by_gram and is_steep(tall, count)
     ):
         return "lanczos"
     return "covariance_eigh"
-
-
-def _is_steep(tall: Design, count: int) -> bool:
-    """Whether the leading values stand out even in a few rows, so that Lanczos will be quick."""
-    if count > 24 or not isinstance(tall, DenseDesign):
-        return False
-    rows = tall.rows(slice(None, None, tall.shape[0] // 64)).T
-    rows *= ratio(np.ones(rows.shape[1]), column_norms(rows))
-    values = largest_eigenpairs(product(rows.T, rows), 32)[0]
-    return bool(values[count - 1] > 3 * values[-1])
 
 
 def _has_giant_column(design: Design) -> bool:
