@@ -433,6 +433,7 @@ def test_arithmetic_on_a_few_columns(rng):
     want = ((B - np.outer(weights, given_or(levels, 0))).T * given_or(scale, 1)).T
     assert_array_equal(columns.rescale(B, scale, shift, levels, A), weights @ want)
     assert_array_equal(A, want)
+    assert_array_equal(columns.largest_columns(np.array(B, "f4", order="C")), B.argmax(axis=1))
     sample = whole(rng, pick(rng, [1, 5, 31]), n)
     assert_array_equal(columns.medians(sample.copy()), np.median(sample, axis=0))
 

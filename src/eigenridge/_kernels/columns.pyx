@@ -1,8 +1,8 @@
-"""Arithmetic on float64 matrices of a few columns, where NumPy would pay a call for each row."""
+"""Arithmetic on matrices of a few columns, where NumPy would pay a call for each row."""
 
 cimport numpy as cnp
 
-from arrays cimport doubles_of, scratch, strided_dot, table_of
+from arrays cimport doubles_of, entry, scratch, strided_dot, table_of
 
 import numpy as np
 
@@ -131,6 +131,22 @@ def rescale(source not None, scale, shift, levels, target not None):
                     x[i * A.down] = (y[i * B.down] - u[i] * amount) * s[i]
                 out[j] += strided_dot(x, A.down, u, 1, height)
     return sums
+
+
+def largest_columns(const entry[:, ::1] scores):
+    """The position of the first largest entry of each row, for rows without NaN."""
+    positions = np.zeros(scores.shape[0], np.intp)
+    cdef Py_ssize_t[::1] out = positions
+    cdef Py_ssize_t i, j, best
+    cdef entry largest
+    with nogil:
+        for i in range(scores.shape[0] if scores.shape[1] else 0):
+            best, largest = 0, scores[i, 0]
+            for j in range(1, scores.shape[1]):  # Arithmetic, since a branch could not be foreseen.
+                best += (j - best) * (scores[i, j] > largest)
+                largest = scores[i, j] if scores[i, j] > largest else largest
+            out[i] = best
+    return positions
 
 
 def medians(sample not None):

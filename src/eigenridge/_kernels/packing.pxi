@@ -46,6 +46,8 @@ cdef inline void pack_vectors(
         offsets[lane] = lane if contiguous else min(window.left + lane, end - 1) * A.column_step
     for i in range(window.top, window.top + window.height):
         weight = 1 if mode & UNSCALED else row_scale.data[i * row_scale.step]
+        if not contiguous:  # The next vector's columns are fetched meanwhile, in turn.
+            prefetch(source + (window.left + DOUBLES + (i & (DOUBLES - 1))) * A.column_step)
         for v in range(vectors):
             if stored is double and contiguous:
                 z = (<vdouble*>source)[v]

@@ -126,10 +126,16 @@ cdef void gram(
             s += 2
 
 
+cdef inline bint is_brief(const index* starts, const Pass* job) noexcept nogil:
+    """Whether short rows go there and back with nothing stored, which has a leaner loop."""
+    return job.vectors and job.out.data and not (job.image or job.targets) and (
+        starts[job.stop] - starts[job.start] < 8 * (job.stop - job.start)
+    )
+
+
 cdef inline void apply_one(
     const entry* values, const index* columns, const index* starts, Pass* job, bint brief
 ) noexcept nogil:
-    """`brief`, a constant, is for short rows on the way there and back with nothing stored."""
     cdef const double* vector = job.vectors
     cdef double* back = job.out.data
     cdef double[4] sums
@@ -177,9 +183,9 @@ cdef inline void apply_one(
 
 cdef inline void apply_group(
     const entry* values, const index* columns, const index* starts, Pass* job, Py_ssize_t first,
-    int count,
+    int count, bint brief,
 ) noexcept nogil:
-    """The pass for `count` (a constant) SIMD vectors of columns, from column `first`."""
+    """As `apply_one`, for `count` (a constant) SIMD vectors of columns from column `first`."""
     cdef Py_ssize_t step = round_up(job.width, DOUBLES) if count > 1 or first else DOUBLES
     cdef Py_ssize_t width = min(count * DOUBLES, job.width - first), turn, i, j, s, end
     cdef const double* vectors = job.vectors + first if job.vectors else NULL
@@ -187,7 +193,7 @@ cdef inline void apply_group(
     cdef vdouble[6] sums, spilled, levels, shift_sums
     cdef vdouble* row
     cdef double value, scale, shift
-    cdef int v, chains = 4 if count == 1 else 2 if count <= 3 else 1, chain
+    cdef int v, chains = 1 if brief else 4 if count == 1 else 2 if count <= 3 else 1, chain
     for v in range(count):
         levels[v] = shift_sums[v] = ZERO
     for j in range(width):
@@ -199,7 +205,7 @@ cdef inline void apply_group(
         s, end = starts[i], starts[i + 1]
         for v in range(count * chains):
             sums[v] = -shift * levels[v] if v < count else ZERO
-        while vectors and s + chains <= end:
+        while (brief or vectors) and s + chains <= end:
             for chain in range(chains):
                 value, row = values[s + chain], <vdouble*>(vectors + columns[s + chain] * step)
                 for v in range(count):
@@ -214,7 +220,7 @@ cdef inline void apply_group(
             sums[v % count] += sums[v]
         for v in range(count):
             sums[v] *= scale
-        if job.image or job.targets:
+        if not brief and (job.image or job.targets):
             for v in range(count):
                 spilled[v] = sums[v]
             for j in range(width if job.image else 0):
@@ -226,7 +232,7 @@ cdef inline void apply_group(
         for v in range(count):
             sums[v] *= scale
             shift_sums[v] += shift * sums[v]
-        for s in range(starts[i], end if back else 0):
+        for s in range(starts[i], end if brief or back else 0):
             value, row = values[s], <vdouble*>(back + columns[s] * step)
             for v in range(count):
                 row[v] += value * sums[v]
@@ -243,18 +249,20 @@ cdef void apply_many(
     while first < job.width:
         count = (job.width - first + DOUBLES - 1) // DOUBLES
         count = count if count <= 6 else 4
-        if count == 1:
-            apply_group(values, columns, starts, job, first, 1)
+        if count == 1 and is_brief(starts, job):
+            apply_group(values, columns, starts, job, first, 1, True)
+        elif count == 1:
+            apply_group(values, columns, starts, job, first, 1, False)
         elif count == 2:
-            apply_group(values, columns, starts, job, first, 2)
+            apply_group(values, columns, starts, job, first, 2, False)
         elif count == 3:
-            apply_group(values, columns, starts, job, first, 3)
+            apply_group(values, columns, starts, job, first, 3, False)
         elif count == 4:
-            apply_group(values, columns, starts, job, first, 4)
+            apply_group(values, columns, starts, job, first, 4, False)
         elif count == 5:
-            apply_group(values, columns, starts, job, first, 5)
+            apply_group(values, columns, starts, job, first, 5, False)
         else:
-            apply_group(values, columns, starts, job, first, 6)
+            apply_group(values, columns, starts, job, first, 6, False)
         first += count * DOUBLES
 
 
@@ -271,9 +279,7 @@ cdef void run_job(
         gram(values, columns, starts, job)
     elif job.width != 1:
         apply_many(values, columns, starts, job)
-    elif job.vectors and job.out.data and not (job.image or job.targets) and (
-        starts[job.stop] - starts[job.start] < 8 * (job.stop - job.start)
-    ):
+    elif is_brief(starts, job):
         apply_one(values, columns, starts, job, True)
     else:
         apply_one(values, columns, starts, job, False)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import column_or_1d
 
+from .._kernels.columns import largest_columns
 from ..design.inputs import as_weights, check_length, check_present, largest_entry
 from ..linalg import Array
 
@@ -109,4 +110,6 @@ def best_classes(classes: Array, scores: Array) -> Array:
     """The class with the highest score; a single score per row is that of the second class."""
     if scores.ndim == 1:
         return classes.take((scores > 0).view(np.uint8), mode="clip")
+    if len(scores) > 500 and scores.shape[1] < 24 and scores.dtype.kind == "f":
+        return classes.take(largest_columns(np.require(scores, requirements="CA")))
     return classes.take(scores.argmax(axis=1))

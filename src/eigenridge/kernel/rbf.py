@@ -94,11 +94,12 @@ class GaussianKernel:
         few = len(rows) <= 4 * max(wanted.shape)
         distances = np.zeros(len(rows) if few else wanted.shape)
         for first in range(0, A.shape[1] if len(rows) else 0, 256):
-            left, right = (_dense(X[:, first : first + 256]).astype(np.float64) for X in (A, B))
+            left, right = (_dense(X[:, first : first + 256]) for X in (A, B))
             if few:
-                distances += row_norms(left[rows] - right[columns], squared=True)
+                gaps = np.subtract(left[rows], right[columns], dtype=np.float64)
+                distances += row_norms(gaps, squared=True)
             else:
-                distances += cdist(left, right, "sqeuclidean")
+                distances += cdist(left.astype(np.float64), right.astype(np.float64), "sqeuclidean")
         exponents[wanted] = -self._gamma * (distances if few else distances[wanted])
 
 

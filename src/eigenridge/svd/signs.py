@@ -59,6 +59,8 @@ def svd_flip(
 
 
 def _scaled(rows: Array, signs: Array) -> Array:
+    if rows.size < 1e5:
+        return rows * signs[:, None]
     out = np.empty_like(rows, np.result_type(rows, signs))
 
     def work(columns: tuple[int, int]) -> None:
