@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import dense, exact_ridge, precise_logistic, relative, sparse_table
 from scipy import sparse, special
 from sklearn import datasets, linear_model
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from eigenridge import LogisticRegression, RidgeClassifier
@@ -211,3 +212,16 @@ def test_logistic_with_saturated_probabilities_or_a_hidden_signal(
     X, labels = rng.standard_normal(shape) * unit + offset, np.arange(shape[0]) % n_classes
     model = LogisticRegression(fit_intercept=intercept).fit(X, labels)
     assert relative(model.coef_, precise_logistic(X, labels, intercept)) < 2e-4
+
+
+@pytest.mark.parametrize("model", [LogisticRegression(tol=1e-9), RidgeClassifier()])
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_array])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_empty_columns_get_zeros_and_change_nothing(rng, model, form, n_classes):
+    X, hashed = sparse_table(rng, 60, 9, 0.4).toarray(), np.zeros((60, 6000))
+    labels, places = labels_for(rng, X, n_classes), [0, *rng.choice(5998, 7, False) + 1, 5999]
+    hashed[:, places] = X
+    want, got = clone(model).fit(X, labels), clone(model).fit(form(hashed), labels)
+    assert_allclose(got.coef_[..., places], want.coef_, rtol=1e-7)
+    assert np.count_nonzero(got.coef_) == want.coef_.size
+    assert_allclose(got.decision_function(hashed), want.decision_function(X), atol=1e-7)

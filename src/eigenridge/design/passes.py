@@ -53,11 +53,12 @@ def multiply(
 def multiply_back(A: Operand, images: Array, single: bool = False) -> Array:
     """Aᵀ @ images."""
     (n, p), k = A.shape, images.shape[1]
-    if p > n if _is_thin(A, k) else _better_transposed(A, k):
+    thin = _is_thin(A, k)
+    if (thin and p > n) or _better_transposed(A, k):  # Tasks then share out the longer side.
         out = np.empty((p, k))
         multiply(A.T, images, out, single=single)
         return out
-    if _is_thin(A, k) or (k <= 12 and _whole_rows_fit(A, k)):
+    if thin or (k <= 12 and _whole_rows_fit(A, k)):
         pushes = np.negative(images, order="C", dtype=np.float64)
         return _there_and_back(A, None, pushes, None, single)
     return _cross(A, images, single)

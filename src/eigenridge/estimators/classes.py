@@ -111,5 +111,5 @@ def best_classes(classes: Array, scores: Array) -> Array:
     if scores.ndim == 1:
         return classes.take((scores > 0).view(np.uint8), mode="clip")
     if len(scores) > 500 and scores.shape[1] < 24 and scores.dtype.kind == "f":
-        return classes.take(largest_columns(np.require(scores, requirements="CA")))
+        return classes.take(largest_columns(np.ascontiguousarray(scores)))
     return classes.take(scores.argmax(axis=1))

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..design import Design, make_design
 from ..design.inputs import Matrix
+from ..design.occupied import occupied_columns
 from ..design.parameters import as_generator
 from ..iterative.monitor import Monitor
 from ..iterative.sag import minimise_by_sag
@@ -34,7 +35,8 @@ def fit_logistic(
     start: tuple[Array, Array] | None,
 ) -> LogisticFit:
     """Fit with the solver that the monitor names, from the coefficients and intercepts `start`."""
-    design = make_design(X, weights, centre=fit_intercept)
+    occupied = occupied_columns(X) if start is None else None
+    design = make_design(occupied.X if occupied else X, weights, centre=fit_intercept)
     design, unit = design.in_range(alpha**-0.5 if alpha else 1e300)
     loss = log_loss(design, indicators, alpha * unit * unit)
     parameters = first_guess(loss)
@@ -52,7 +54,7 @@ def fit_logistic(
         parameters = parameters - parameters.mean(axis=1, keepdims=True)
     coef = np.ascontiguousarray(parameters[:-1].T * unit, design.dtype)
     intercept = parameters[-1] - np.einsum("kj,j", coef, design.mean.high / unit)
-    return LogisticFit(coef, intercept, solver)
+    return LogisticFit(occupied.widened(coef.T).T if occupied else coef, intercept, solver)
 
 
 def _parameters(design: Design, coef: Array, intercept: Array) -> Array:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..design import Design, OutOfRange, Samples, Summary
+from ..design.occupied import occupied_columns
 from ..design.parameters import as_alphas
 from ..linalg import Array
 from .dispatch import Options, solve
@@ -67,6 +68,9 @@ def fit_ridge(
 ) -> Solution:
     """Coefficients in X's precision, and the float64 intercept that goes with them."""
     if isinstance(rows, Samples):
+        if start is None and options.penalty.plain and (occupied := occupied_columns(rows.X)):
+            found = fit_ridge(replace(rows, X=occupied.X), alpha, fit_intercept, options)
+            return replace(found, coef=occupied.widened(found.coef))
         rows = rows.condensed("cholesky" if options.positive else options.solver)
     design, targets = rows.designs(fit_intercept)
     alphas = as_alphas(alpha, targets.shape[1])

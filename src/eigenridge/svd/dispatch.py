@@ -9,12 +9,7 @@ import numpy as np
 from ..design import DenseDesign, Design, SparseDesign
 from ..design.parameters import as_count, as_generator, check_number
 from ..design.steepness import is_steep
-from ..linalg import (
-    EPS,
-    Array,
-    fits_in_memory,
-    require_memory,
-)
+from ..linalg import EPS, Array, fits_in_memory, require_memory
 from .arpack import Arpack
 from .deflation import Eigensolver
 from .full import decompose_fully
@@ -59,11 +54,12 @@ class Options:
             arpack = Arpack(tol, self.rng, self.max_restarts)
             return replace(arpack, basis_size=self.basis_size, start=self.start), arpack
         width, tol = block_width(count), max(tol, precision_for(tall).residual, 1e-8)
-        if self.solver == "randomized" and isinstance(tall, DenseDesign):
-            width = 8  # Rough values look tied, and a block full of ties calls for another run.
-        lanczos = Lanczos(width, cycles or tall.pass_cost(width), tol, self.rng)
+        settled = 0.0
         if self.solver == "randomized":  # Block Krylov from a random start, stopped early.
-            lanczos = replace(lanczos, tol=RANDOMIZED_ACCURACY, settled=RANDOMIZED_ACCURACY)
+            tol = settled = RANDOMIZED_ACCURACY
+            # Rough values look tied, and a block full of ties calls for another run.
+            width = 8 if isinstance(tall, DenseDesign) else width
+        lanczos = Lanczos(width, cycles or tall.pass_cost(width), tol, self.rng, settled=settled)
         lanczos = replace(lanczos, max_restarts=self.max_restarts or lanczos.max_restarts)
         return replace(lanczos, start=self.start), lanczos
 
