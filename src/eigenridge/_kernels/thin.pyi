@@ -1,28 +1,5 @@
-from typing import Any, TypeAlias
+from .dense import _Array, _Operand
+from .dense import add_products as add_products
+from .dense import apply as apply
 
-from numpy.typing import NDArray
-
-_Array: TypeAlias = NDArray[Any]
-_Operand: TypeAlias = _Array | tuple[Any, ...]
-
-def add_products(
-    left: _Operand,
-    right: _Operand | None,
-    start: int,
-    stop: int,
-    gram: _Array | None,
-    cross: _Array | None,
-    left_sums: _Array | None,
-    right_sums: _Array | None,
-) -> None: ...
-def apply(
-    left: _Operand,
-    vectors: _Array | None,
-    start: int,
-    stop: int,
-    offset: _Array | None,
-    image: _Array | None,
-    targets: _Array | None,
-    back: _Array | None,
-) -> bool: ...
 def add_column_sums(left: _Operand, start: int, stop: int, sums: _Array) -> None: ...
