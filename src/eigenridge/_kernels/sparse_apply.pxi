@@ -61,7 +61,7 @@ cdef inline void apply_group(
 ) noexcept nogil:
     """As `apply_one`, for `count` (a constant) SIMD vectors of columns from column `first`."""
     cdef Py_ssize_t step = round_up(job.width, DOUBLES) if count > 1 or first else DOUBLES
-    cdef Py_ssize_t width = min(count * DOUBLES, job.width - first), turn, i, j, s, end
+    cdef Py_ssize_t width = min(count * DOUBLES, job.width - first), turn, i, j, s, end, at
     cdef const double* vectors = job.vectors + first if job.vectors else NULL
     cdef double* back = job.out.data + first if job.out.data else NULL
     cdef vdouble[6] sums, spilled, levels, shift_sums
@@ -94,13 +94,20 @@ cdef inline void apply_group(
             sums[v % count] += sums[v]
         for v in range(count):
             sums[v] *= scale
-        if not brief and (job.image or job.targets):
+        at = i * job.width + first
+        if not brief and width == count * DOUBLES:
+            for v in range(count):
+                if job.image:
+                    (<vdouble*>(job.image + at))[v] = sums[v]
+                if job.targets:
+                    sums[v] -= (<vdouble*>(job.targets + at))[v]
+        elif not brief and (job.image or job.targets):
             for v in range(count):
                 spilled[v] = sums[v]
             for j in range(width if job.image else 0):
-                job.image[i * job.width + first + j] = (<double*>spilled)[j]
+                job.image[at + j] = (<double*>spilled)[j]
             for j in range(width if job.targets else 0):
-                (<double*>spilled)[j] -= job.targets[i * job.width + first + j]
+                (<double*>spilled)[j] -= job.targets[at + j]
             for v in range(count if job.targets else 0):
                 sums[v] = spilled[v]
         for v in range(count):

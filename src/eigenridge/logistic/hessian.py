@@ -15,16 +15,14 @@ def choose_form(design: Design, outputs: int, passes: int = 0) -> str:
 
     `passes` is the most that a Newton step has taken so far.
     """
-    order, one_pass = design.shape[1] + 1, design.pass_cost(outputs)
-    allowance, seen = 25 * one_pass + 2e6, passes * (1.3 * one_pass + 5e5)
-    if order**3 / 40 > 3 * max(allowance, seen):
+    order, one_pass = design.shape[1] + 1, 1.3 * design.pass_cost(outputs) + 5e5
+    allowance = max(10, passes) * one_pass
+    if order**3 / 40 > allowance:
         return "diagonal"
     one_block = design.gram_cost() + 20 * order**2 + 3e5
-    whole = max(1, outputs * (outputs - 1) / 2) * one_block + (outputs * order) ** 3 / 40
-    if whole < max(allowance, seen):
+    if max(1, outputs * (outputs - 1) / 2) * one_block + (outputs * order) ** 3 / 40 < allowance:
         return "whole"
-    blocks = outputs * (one_block + order**3 / 40)
-    return "blocks" if blocks < max(3 * allowance, seen / 2) else "diagonal"
+    return "blocks" if outputs * (one_block + order**3 / 40) < allowance else "diagonal"
 
 
 def inverse_hessian(loss: LogLoss, prediction: Array, form: str) -> tuple[Apply, bool]:
