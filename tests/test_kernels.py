@@ -16,7 +16,7 @@ from scipy import linalg, sparse, special
 from test_design import LAYOUTS
 
 from eigenridge import _kernels
-from eigenridge._kernels import columns, errors, factor, signs
+from eigenridge._kernels import columns, crew, errors, factor, signs
 from eigenridge.design.inputs import READ_IN_PLACE, as_matrix, compressed_rows
 from eigenridge.design.operand import Operand
 from eigenridge.linalg import cholesky
@@ -56,6 +56,11 @@ def given_or(value, default):
 
 def some_range(rng, size):
     return pick(rng, [(0, size), tuple(np.sort(rng.integers(0, size + 1, 2)))])
+
+
+def some_team(rng):
+    crew.hire(2)
+    return pick(rng, [(1, 1), (2, 2), (5, 1), (7, 3)])
 
 
 def laid_out(rng, X):
@@ -110,7 +115,9 @@ def test_dense_products(name, rng):
     start, stop = some_range(rng, n)
     gram, cross = maybe(rng, table(rng, p, p)), maybe(rng, table(rng, k, p))
     sums = [table(rng, 2, width) if measured else None for width in (p, k)]
-    getattr(_kernels, name).add_products(A, B, start, stop, gram, cross, *sums)
+    getattr(_kernels, name).add_products(
+        A, B, (gram, cross, *sums), rng.random() < 0.5, start, stop, some_team(rng)
+    )
     Z, Y = Z[start:stop], Y[start:stop]
     if gram is not None:
         assert_table(gram, np.triu(Z.T @ Z) + np.tril(gram, -1))
@@ -133,7 +140,8 @@ def test_dense_there_and_back(name, rng):
     image, back = np.full((n, k), 7, pick(rng, ["f4", "f8"])), maybe(rng, table(rng, k, p))
     start, stop = some_range(rng, n)
     stored = None if V is None else laid_out(rng, V)
-    assert getattr(_kernels, name).apply(A, stored, start, stop, offset, image, targets, back)
+    apply = getattr(_kernels, name).apply
+    assert apply(A, stored, offset, image, targets, back, start, stop, some_team(rng))
     U = Z @ given_or(V, np.zeros((p, k)))
     want = np.full((n, k), 7.0)
     want[start:stop] = U[start:stop] + given_or(offset, 0)
@@ -151,8 +159,8 @@ def test_what_is_not_finite_is_reported_and_stays_in_its_row(name, rng):
     X[row, pick(rng, [0, p // 2, p - 1])] = pick(rng, [np.nan, np.inf, -np.inf])
     A, image = laid_out(rng, X.astype(pick(rng, ["f4", "f8"]))), np.empty((n, k))
     apply = getattr(_kernels, name).apply
-    assert apply(A, V, 0, row, None, image, None, None)
-    assert not apply(A, V, 0, n, None, image, None, None)
+    assert apply(A, V, None, image, None, None, 0, row, some_team(rng))
+    assert not apply(A, V, None, image, None, None, 0, n, some_team(rng))
     assert not np.isfinite(image[row]).any()
     assert_array_equal(np.delete(image, row, axis=0), np.delete(want, row, axis=0))
 
@@ -166,7 +174,7 @@ def test_column_sums(rng):
     if A.shift_low is not None:
         A = A._replace(shift=A.shift_low + given_or(A.shift, 0), shift_low=None)
     sums, part = table(rng, 2, p), slice(*some_range(rng, n))
-    _kernels.thin.add_column_sums(A, part.start, part.stop, sums)
+    _kernels.thin.add_column_sums(A, sums, part.start, part.stop, some_team(rng))
     weights = given_or(A.feature_scale if A.transposed else A.sample_scale, np.ones(n))
     assert_table(sums, [weights[part] @ Z[part], np.sum(Z[part] ** 2, axis=0)])
 
@@ -188,18 +196,19 @@ def test_integers_are_read_over_their_whole_range(rng, dtype):
     X[0, 2::3] = rng.integers(X.min(), X.max(), 10, X.dtype)
     _kernels.dense64.write_rows(X, out)
     assert_array_equal(out, X.astype(float))
-    _kernels.thin.apply(X, np.eye(30), 0, 1, None, out, None, None)
+    _kernels.thin.apply(X, np.eye(30), None, out, None, None, 0, 1, (1, 1))
     assert_array_equal(out, X.astype(float))
 
 
 def compressed(rng):
     """Checked rows that came from any sparse format, and the matrix that they stand for."""
-    n, p = pick(rng, [0, *SMALL, 1025, 2100]), pick(rng, [0, *SMALL, 97])
+    n, p = pick(rng, [0, *SMALL, 1025, 2100]), pick(rng, [0, *SMALL, 97, 257, 300])
     dtype = pick(rng, ["f8", "f4", "i2"])
     M = whole(rng, n, p) * (rng.random((n, p)) < rng.random((n, 1)) * pick(rng, [0, 0.2, 2, 2]))
     M *= pick(rng, extreme_units("dense64")) if dtype == "f8" else 1
     form = pick(
-        rng, ["csr", "csc", "coo", "bsr", "dia", "lil", "dok"] if 0 < M.size < 3000 else ["csr"]
+        rng,
+        ["csr", "csc", "coo", "bsr", "dia", "lil", "dok"] if 0 < n * p and n + p < 100 else ["csr"],
     )
     X = sparse.coo_array(M.astype(dtype)).asformat(form)
     if form in ("csr", "csc"):
@@ -217,15 +226,14 @@ def test_sparse_sums_and_gram(rng):
     rows, M = compressed(rng)
     n, p = M.shape
     scale, (start, stop) = maybe(rng, doublings(rng, n)), some_range(rng, n)
-    first, last = some_range(rng, p)
-    sums, gram = np.zeros((p, 2)), table(rng, last - first, p)
-    rows.add_column_sums(start, stop, scale, sums)
-    rows.add_gram(start, stop, scale, first, last, gram)
+    sums, gram = np.zeros((p, 2)), np.zeros((p, p))
+    rows.add_column_sums(scale, sums, start, stop, some_team(rng))
+    rows.add_gram(scale, gram, start, stop, some_team(rng))
     weights, M = given_or(scale, np.ones(n))[start:stop] ** 2, M[start:stop]
     assert_array_equal(sums.T, [weights @ M, weights @ M**2])
-    assert_table(gram, np.triu(M.T * weights @ M)[first:last])
+    assert_array_equal(gram, np.triu(M.T * weights @ M))
     sums, weights = np.zeros((n, 2)), maybe(rng, doublings(rng, p))
-    rows.add_row_sums(start, stop, weights, sums)
+    rows.add_row_sums(weights, sums, start, stop, some_team(rng))
     assert_array_equal(sums[start:stop].T, [M, M**2] @ given_or(weights, np.ones(p)))
     B, product = sparse.csr_array(whole(rng, p, 5)), table(rng, stop - start, 5)
     other = _kernels.sparse.Rows(B.data, B.indices.astype("i8"), B.indptr.astype("i8"), p, 5)
@@ -245,7 +253,10 @@ def test_sparse_there_and_back(rng):
     image, back = maybe(rng, np.zeros((n, k))), maybe(rng, np.zeros((p, width)))
     sums = np.zeros(k)
     start, stop = some_range(rng, n)
-    rows.apply(start, stop, scale, row_shift, V, vector_shift, image, targets, back, sums)
+    dtype = pick(rng, ["f4", "f8"]) if 1e-9 < unit < 1e9 else "f8"
+    stored = None if targets is None else laid_out(rng, targets.astype(dtype))
+    results = image, stored, back, sums
+    rows.apply(scale, row_shift, V, vector_shift, *results, start, stop, some_team(rng))
     scale = (given_or(scale, 1) * np.isin(np.arange(n), np.arange(start, stop)))[:, None]
     row_shift = given_or(row_shift, np.ones(n))
     U = scale * (M @ given_or(V, np.zeros((p, k)))[:, :k] - np.outer(row_shift, vector_shift))
@@ -254,6 +265,22 @@ def test_sparse_there_and_back(rng):
     assert_array_equal(sums, row_shift @ R)
     if back is not None:
         assert_array_equal(back[:, :k], M.T @ R)
+
+
+@every_level
+@given(generators)
+def test_sparse_outer_product_by_blocks(rng):
+    rows, M = compressed(rng)
+    (n, p), k = M.shape, pick(rng, [1, pick(rng, SMALL)])
+    unit, shifted = 2.0 ** np.frexp(abs(M).max(initial=0))[1], rng.random() < 0.7
+    a, b = (maybe(rng, doublings(rng, size)) for size in M.shape)
+    u, v = pick(rng, [(None, whole(rng, p) * unit), (whole(rng, n) * unit, None)])
+    edges = np.append(np.sort(rng.integers(0, p + 1, rng.integers(5))), p)
+    V, out, (start, stop) = whole(rng, n, k), np.ones((n, k)) * unit**2, some_range(rng, len(edges))
+    rows.cut_columns(edges).add_outer(V, a, u, v, b, shifted, out, start, stop, some_team(rng))
+    Z = M - shifted * np.outer(given_or(u, np.ones(n)), given_or(v, np.ones(p)))
+    Z = ((Z * given_or(b, 1)).T * given_or(a, 1))[slice(*np.append(0, edges)[[start, stop]])]
+    assert_array_equal(out, unit**2 + Z.T @ (Z @ V))
 
 
 @every_level
@@ -350,7 +377,7 @@ def test_eigensolver_at_the_ends_of_the_range(rng):
 
 
 def assert_leading_pairs(S, count, unit=1):
-    values, rows = _kernels.eigen.leading_pairs(np.triu(S) * unit, count)
+    values, rows = _kernels.eigen.leading_pairs(np.triu(S) * unit, count, (4, 2))
     want = linalg.eigvalsh(S)[::-1]
     tolerance = 3e-14 * abs(want).max()
     assert_allclose(values / unit, want[:count], rtol=0, atol=tolerance)
@@ -362,7 +389,7 @@ def assert_leading_pairs(S, count, unit=1):
 @every_level
 @given(generators)
 def test_eigensolver_on_clusters_ties_and_graded_values(rng):
-    order = pick(rng, SMALL + LARGE[:9])
+    order = pick(rng, SMALL + LARGE[:10])
     levels = rng.integers(0, pick(rng, [1, 3, order]), order)
     values = pick(rng, [levels, 0.3**levels, -levels]) * (
         1 + pick(rng, [0, 1e-15, 1e-13, 1e-11, 1e-7]) * rng.standard_normal(order)
@@ -444,7 +471,7 @@ def test_arithmetic_on_a_few_columns(rng):
 def test_eigensolver_declines_what_is_not_finite(entry, position):
     S = np.ones((3, 3))
     S[position] = S[position[::-1]] = entry
-    assert _kernels.eigen.leading_pairs(S, 2) is None
+    assert _kernels.eigen.leading_pairs(S, 2, (1, 1)) is None
 
 
 @given(generators)
@@ -562,26 +589,32 @@ def valid_calls():
     X, ones = sparse.csr_array(np.eye(4)), np.ones
     rows = _kernels.sparse.Rows(X.data, X.indices, X.indptr, 4, 4)
     dense, square = _kernels.dense64, [ones((4, 4)), ones((4, 4))]
+    every, sums = (0, 4, (1, 1)), [*square, ones((2, 4)), ones((2, 4))]
+
+    def products(kernel):
+        return lambda A, B, *results: kernel.add_products(A, B, results, True, *every)
+
     return [
-        (dense.add_products, *square, 0, 4, *square, ones((2, 4)), ones((2, 4))),
-        (dense.apply, *square, 0, 4, ones(4), ones((4, 4)), *square),
+        (products(dense), *square, *sums),
+        (dense.apply, *square, ones(4), ones((4, 4)), *square, *every),
         (dense.write_rows, *square),
-        (dense.factor_upper, np.eye(4)),
-        (_kernels.thin.add_products, *square, 0, 4, *square, ones((2, 4)), ones((2, 4))),
-        (_kernels.thin.apply, *square, 0, 4, ones(4), ones((4, 4)), *square),
-        (_kernels.thin.add_column_sums, np.eye(4), 0, 4, ones((2, 4))),
+        (dense.factor_upper, np.eye(4), (1, 1)),
+        (products(_kernels.thin), *square, *sums),
+        (_kernels.thin.apply, *square, ones(4), ones((4, 4)), *square, *every),
+        (_kernels.thin.add_column_sums, np.eye(4), ones((2, 4)), *every),
         (_kernels.exponentials.gaussian, np.eye(4), 1, ones(4), ones(4)),
         (columns.dots, *square),
         (columns.combine, np.eye(4), ones(4), np.eye(4), ones(4)),
         (columns.rescale, np.eye(4), *ones((3, 4)), np.eye(4)),
         (_kernels.sparse.Rows, X.data, X.indices, X.indptr, 4, 4),
-        (rows.add_column_sums, 0, 4, ones(4), ones((4, 2))),
-        (rows.add_row_sums, 0, 4, ones(4), ones((4, 2))),
-        (rows.add_gram, 0, 4, ones(4), 0, 4, ones((4, 4))),
-        (rows.apply, 0, 4, *ones((3, 4)), ones(1), *ones((3, 4)), ones(1)),
+        (rows.add_column_sums, ones(4), ones((4, 2)), *every),
+        (rows.add_row_sums, ones(4), ones((4, 2)), *every),
+        (rows.add_gram, ones(4), ones((4, 4)), *every),
+        (rows.apply, *ones((3, 4)), ones(1), *ones((3, 4, 1)), ones(1), *every),
+        (rows.cut_columns([4]).add_outer, ones((4, 1)), *ones((4, 4)), True, ones(4), 0, 1, (1, 1)),
         (_kernels.compensated.add_gradient, np.eye(4), *ones((4, 4)), (0, 0), ones(4),
          ones((5, 2))),
-        (_kernels.eigen.leading_pairs, np.eye(4), 2),
+        (_kernels.eigen.leading_pairs, np.eye(4), 2, (1, 1)),
         (_kernels.sag.take_steps, np.eye(4), ones(4), "squared", ones(1), np.arange(4),
          ones((4, 4)), *ones((3, 1, 5))),
         (factor.complete_gram, np.eye(4), *ones((3, 4))),
@@ -611,7 +644,9 @@ def test_every_array_is_checked_before_it_is_read(fault):
 def test_sums_of_a_transposed_operand_are_refused():
     A = Operand(np.ones((3, 3)), transposed=True)
     with pytest.raises(ValueError, match="transposed"):
-        _kernels.dense64.add_products(A, None, 0, 3, None, None, np.zeros((2, 3)), None)
+        _kernels.dense64.add_products(
+            A, None, (None, None, np.zeros((2, 3)), None), True, 0, 3, (1, 1)
+        )
 
 
 @every_level
@@ -623,7 +658,7 @@ def test_dense_positions_past_32_bits(rng, layout):
     if layout == "broadcast":
         X = np.broadcast_to(X[-1], (2**33, 4))
     Z, gram = X[-20:].astype(float), np.zeros((4, 4))
-    _kernels.dense64.add_products(X, X, len(X) - 20, len(X), None, gram, None, None)
+    _kernels.dense64.add_products(X, X, (None, gram, None, None), True, len(X) - 20, len(X), (2, 2))
     assert_array_equal(gram, Z.T @ Z)
 
 

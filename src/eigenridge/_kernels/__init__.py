@@ -2,7 +2,7 @@
 
 import os
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .cpu import simd_levels
 
@@ -19,6 +19,7 @@ __all__ = [
     "exponentials",
     "level",
     "norms",
+    "packing",
     "sag",
     "select",
     "simd_levels",
@@ -38,6 +39,11 @@ _VECTORISED = (
     "thin",
 )
 level: str
+
+
+def packing(single: bool) -> Any:
+    """The dense kernels whose panels are float32, or else float64."""
+    return dense32 if single else dense64
 
 
 def select(name: str) -> None:

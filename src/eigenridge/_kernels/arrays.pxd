@@ -58,6 +58,26 @@ cdef inline Table table_of(object array, Py_ssize_t rows, Py_ssize_t columns) ex
     return Table(<double*>cnp.PyArray_DATA(checked), cnp.PyArray_STRIDE(checked, 0) // 8)
 
 
+cdef inline Table from_row(Table table, Py_ssize_t first) noexcept nogil:
+    return Table(table.data + first * table.row_step, table.row_step) if table.data else table
+
+
+cdef inline Table from_column(Table table, Py_ssize_t first) noexcept nogil:
+    return Table(table.data + first, table.row_step) if table.data else table
+
+
+cdef inline void clear(Table table, Py_ssize_t rows) noexcept nogil:
+    if table.data:
+        memset(table.data, 0, 8 * rows * table.row_step)
+
+
+cdef inline void add_table(Table out, Table part, Py_ssize_t rows, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t i, j
+    for i in range(rows):
+        for j in range(width):
+            out.data[i * out.row_step + j] += part.data[i * part.row_step + j]
+
+
 cdef inline int check_range(Py_ssize_t start, Py_ssize_t stop, Py_ssize_t size) except -1:
     if not 0 <= start <= stop <= size:
         raise ValueError(f"{start}:{stop} is not within 0:{size}")
@@ -76,6 +96,12 @@ cdef inline void* scratch(list keep, Py_ssize_t size, bint zeroed) except NULL:
     if zeroed:
         memset(cnp.PyArray_DATA(block), 0, padded)
     return <void*>((<size_t>cnp.PyArray_DATA(block) + 63) // 64 * 64)
+
+
+cdef inline Table new_table(list keep, Py_ssize_t rows, Py_ssize_t columns, bint zeroed) except *:
+    """With rows an odd number of cache lines apart, so that they do not share a set."""
+    cdef Py_ssize_t step = round_up(columns, 8) | 8
+    return Table(<double*>scratch(keep, 8 * rows * step, zeroed), step)
 
 
 cdef inline double largest_size(const entry* x, Py_ssize_t size, Py_ssize_t step) noexcept nogil:

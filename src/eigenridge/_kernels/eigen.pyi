@@ -2,5 +2,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-def leading_pairs(matrix: NDArray[Any], count: int) -> tuple[NDArray[Any], NDArray[Any]] | None: ...
+from .crew import Team
+
+def leading_pairs(
+    matrix: NDArray[Any], count: int, team: Team
+) -> tuple[NDArray[Any], NDArray[Any]] | None: ...
 def orthonormalise_rows(block: NDArray[Any]) -> NDArray[Any]: ...

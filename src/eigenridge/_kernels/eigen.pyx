@@ -10,7 +10,10 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, copysign, fabs, frexp, ldexp, sqrt
 from scipy.linalg.cython_lapack cimport dstedc
 
-from arrays cimport Table, doubles_of, largest_size, round_up, scratch, table_of
+from arrays cimport (
+    Table, doubles_of, from_row, largest_size, new_table, round_up, scratch, table_of
+)
+from eigenridge._kernels.crew cimport Team, share, team_of
 from simd cimport DOUBLES, ZERO, splat, total_of, vdouble
 
 import numpy as np
@@ -21,6 +24,7 @@ include "tridiagonal.pxi"
 
 cdef enum:
     STRIP = 3 * DOUBLES  # vectors that are reflected together
+    TURN = 8  # rows that a part takes in a row
 
 
 cdef inline vdouble* row_of(Table A, Py_ssize_t i) noexcept nogil:
@@ -57,15 +61,52 @@ cdef inline void update_rows(
         image[top + r] += total_of(sums[r])
 
 
-cdef void tridiagonalise(Table A, Tridiagonal T, double* w, double* image) noexcept nogil:
+cdef struct Step:
+    Table A
+    Py_ssize_t order
+    Py_ssize_t k
+    const double* u
+    const double* w
+    double* image  # of the first part
+    Table images  # of the others
+    Team team
+
+
+cdef void update_part(void* shared, int part, int hand) noexcept nogil:
+    """A part keeps to the same blocks of rows in every step, so that they stay in its cache."""
+    cdef Step* job = <Step*>shared
+    cdef Table A = job.A
+    cdef Py_ssize_t n = job.order, k = job.k, parts = job.team.parts, top, i, end
+    cdef const double* v = from_row(A, k).data
+    cdef double* image = from_row(job.images, part).data if part else job.image
+    for i in range(k // DOUBLES * DOUBLES, A.row_step):
+        image[i] = 0
+    top = (k // (TURN * parts) * parts + part) * TURN
+    while top < n:
+        i, end = max(top, k + 1), min(top + TURN, n)
+        if i % 2 and i < end:
+            update_rows(A, i, job.u, job.w, v, image, 1)
+            i += 1
+        while i + 2 <= end:
+            update_rows(A, i, job.u, job.w, v, image, 2)
+            i += 2
+        if i < end:
+            update_rows(A, i, job.u, job.w, v, image, 1)
+        top += TURN * parts
+
+
+cdef int tridiagonalise(
+    Table A, Tridiagonal T, double* w, double* image, Table images, Team team
+) except -1 nogil:
     """Row k of A becomes v_k, where the k-th reflector is I - v_k v_kᵀ. `w` starts as zeros.
 
     Each reflector's update of the matrix shares a pass with the next one's product.
     """
-    cdef Py_ssize_t n = T.order, i, j, k
+    cdef Py_ssize_t n = T.order, j, k
     cdef double tail, norm
     cdef double* v
     cdef double* u = w
+    cdef Step step
     for k in range(n):
         v = A.data + k * A.row_step
         add_multiple(v + k, -u[k], w + k, n - k)
@@ -79,16 +120,16 @@ cdef void tridiagonalise(Table A, Tridiagonal T, double* w, double* image) noexc
             T.beside[k] = -norm
             v[k + 1] += norm
             rescale(v + k + 1, 1 / sqrt(norm * v[k + 1]), n - k - 1)
-        for j in range(k, A.row_step):
-            image[j] = 0
-        if k % 2 == 0 and k + 1 < n:
-            update_rows(A, k + 1, u, w, v, image, 1)
-        for i in range(k // 2 * 2 + 2, n - 1, 2):
-            update_rows(A, i, u, w, v, image, 2)
-        if n % 2 and k < n - 1:
-            update_rows(A, n - 1, u, w, v, image, 1)
+        # Each part costs a vector of its own, so there are fewer as the matrix shrinks.
+        while team.parts > 1 and (n - k) * (n - k) < 10_000 * team.parts * team.parts:
+            team.parts //= 2
+        step = Step(A, n, k, u, w, image, images, team)
+        share(update_part, NULL, &step, team)
+        for j in range(1, team.parts):
+            add_multiple(image + k, 1, from_row(images, j).data + k, n - k)
         add_multiple(image + k, -dot(image + k, v + k, n - k) / 2, v + k, n - k)
         u, w, image = v, image, w
+    return 0
 
 
 cdef inline void reflect(Table A, Py_ssize_t n, vdouble* Z, int count) noexcept nogil:
@@ -114,25 +155,32 @@ cdef inline void reflect(Table A, Py_ssize_t n, vdouble* Z, int count) noexcept 
                 sums[c] += vi * z
 
 
-cdef void transform_back(
-    Table A, Py_ssize_t n, Table vectors, Py_ssize_t count, double* Z
-) noexcept nogil:
-    cdef Py_ssize_t first, width, step, i, c
-    for first from 0 <= first < count by STRIP:
-        width = min(STRIP, count - first)
-        step = round_up(width, DOUBLES)
-        for c in range(step):
-            for i in range(n):
-                Z[i * step + c] = vectors.data[(first + c) * n + i] if c < width else 0
-        if step == DOUBLES:
-            reflect(A, n, <vdouble*>Z, 1)
-        elif step == 2 * DOUBLES:
-            reflect(A, n, <vdouble*>Z, 2)
-        else:
-            reflect(A, n, <vdouble*>Z, 3)
-        for c in range(width):
-            for i in range(n):
-                vectors.data[(first + c) * n + i] = Z[i * step + c]
+cdef struct Reflection:
+    Table A
+    Py_ssize_t order
+    Table vectors
+    Py_ssize_t count
+    Table work  # a row for each hand
+
+
+cdef void reflect_strip(void* shared, int part, int hand) noexcept nogil:
+    cdef Reflection* job = <Reflection*>shared
+    cdef Py_ssize_t n = job.order, width = min(STRIP, job.count - part * STRIP), i, c
+    cdef Py_ssize_t step = round_up(width, DOUBLES)
+    cdef double* vectors = from_row(job.vectors, part * STRIP).data
+    cdef double* Z = from_row(job.work, hand).data
+    for c in range(step):
+        for i in range(n):
+            Z[i * step + c] = vectors[c * n + i] if c < width else 0
+    if step == DOUBLES:
+        reflect(job.A, n, <vdouble*>Z, 1)
+    elif step == 2 * DOUBLES:
+        reflect(job.A, n, <vdouble*>Z, 2)
+    else:
+        reflect(job.A, n, <vdouble*>Z, 3)
+    for c in range(width):
+        for i in range(n):
+            vectors[c * n + i] = Z[i * step + c]
 
 
 cdef bint by_lapack(Tridiagonal T, values, rows) except -1:
@@ -151,7 +199,7 @@ cdef bint by_lapack(Tridiagonal T, values, rows) except -1:
     return info == 0
 
 
-def leading_pairs(matrix not None, Py_ssize_t count):
+def leading_pairs(matrix not None, Py_ssize_t count, pair):
     """The largest eigenvalues, descending, and their vectors in rows, from the upper triangle.
 
     None if the matrix is not finite.
@@ -163,7 +211,9 @@ def leading_pairs(matrix not None, Py_ssize_t count):
     cdef list keep = []
     cdef Table A = Table(<double*>scratch(keep, 8 * (n + 4) * step, False), step)
     cdef double* spare = A.data + n * step
-    cdef double* work = <double*>scratch(keep, 8 * n * max(3 * BATCH, STRIP), False)
+    cdef Team team = team_of(pair)
+    cdef Table images = new_table(keep, team.parts, step, False)
+    cdef Table work = new_table(keep, team.hands, n * max(3 * BATCH, STRIP), False)
     cdef Tridiagonal T = Tridiagonal(n, spare, spare + step)
     values, rows = np.empty(count), np.empty((count, n))
     cdef double* found = doubles_of(values, count)
@@ -187,14 +237,15 @@ def leading_pairs(matrix not None, Py_ssize_t count):
                 row[j] = source.data[i * source.row_step + j] * unit
             for j in range(n, step):
                 row[j] = 0
-        tridiagonalise(A, T, spare + 2 * step, spare + 3 * step)
+        tridiagonalise(A, T, spare + 2 * step, spare + 3 * step, images, team)
         finite = dot(spare, spare, 2 * step) < INFINITY
         if finite and count < 300 + n // 8:
-            solved = solve_tridiagonal(T, count, found, vectors.data, work)
+            solved = solve_tridiagonal(T, count, found, vectors.data, work, team)
     if not (solved or finite and by_lapack(T, values, rows)):
         return None
+    cdef Reflection job = Reflection(A, n, vectors, count, work)
     with nogil:
-        transform_back(A, n, vectors, count, work)
+        share(reflect_strip, NULL, &job, Team((count + STRIP - 1) // STRIP, team.hands, NULL))
         rescale(found, 1 / unit, count)
     return values, rows
 

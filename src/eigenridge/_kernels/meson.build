@@ -16,6 +16,7 @@ common_args = [
 ]
 cython_args = [
   '-I' + meson.current_source_dir(),
+  '-I' + meson.project_source_root() / 'src',
   '-Xboundscheck=False,wraparound=False,cdivision=True,initializedcheck=False',
 ]
 
@@ -41,7 +42,7 @@ vectorised = {
   # Error-free transformations need every operation rounded as written.
   'compensated': ['compensated', '-ffp-contract=off'],
 }
-plain = ['columns', 'cpu', 'errors', 'factor', 'jacobi', 'signs']
+plain = ['columns', 'cpu', 'crew', 'errors', 'factor', 'jacobi', 'signs']
 
 modules = {}
 foreach name : plain

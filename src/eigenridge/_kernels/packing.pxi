@@ -6,6 +6,14 @@ cdef enum:  # flags that specialise the packing loop at compile time
     UNSCALED = 4
 
 
+cdef Table NO_SUMS = Table(NULL, 0)
+
+
+cdef Table new_copies(list keep, Table out, Py_ssize_t rows, Py_ssize_t width) except *:
+    """Room for sums that will be added to `out`, if that is wanted; padded like a panel."""
+    return new_table(keep, rows, round_up(width, LANES), False) if out.data else NO_SUMS
+
+
 cdef inline vdouble lanes_of(
     Factors factors, Py_ssize_t first, Py_ssize_t end, bint whole
 ) noexcept nogil:
@@ -82,8 +90,8 @@ cdef inline void pack_window(
     const stored* source, const Operand* A, Window window, Panel panel, Table sums, int mode
 ) noexcept nogil:
     # A few rows at a time keeps reads close together when rows are contiguous and long.
-    cdef Py_ssize_t group = 16 if window.width < 600 else 8
-    if window.width <= 48 or not runs_along_rows(A):
+    cdef Py_ssize_t group = 16 if A.columns < 600 else 8
+    if A.columns <= 48 or not runs_along_rows(A):
         group = window.height
     cdef Py_ssize_t i, j, step = panel.depth_step
     cdef Window part

@@ -2,6 +2,8 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
+from .crew import Team
+
 _Array: TypeAlias = NDArray[Any]
 
 def padded_zeros(rows: int, width: int) -> _Array: ...
@@ -13,17 +15,17 @@ class Rows:
     ) -> None: ...
     def order_short_rows(self) -> None: ...
     def add_column_sums(
-        self, start: int, stop: int, row_scale: _Array | None, sums: _Array
+        self, row_scale: _Array | None, sums: _Array, start: int, stop: int, team: Team
     ) -> None: ...
-    def add_row_sums(self, start: int, stop: int, weights: _Array | None, sums: _Array) -> None: ...
+    def add_row_sums(
+        self, weights: _Array | None, sums: _Array, start: int, stop: int, team: Team
+    ) -> None: ...
     def add_product(self, start: int, stop: int, other: Rows, out: _Array) -> None: ...
     def add_gram(
-        self, start: int, stop: int, row_scale: _Array | None, first: int, last: int, out: _Array
+        self, row_scale: _Array | None, out: _Array, start: int, stop: int, team: Team
     ) -> None: ...
     def apply(
         self,
-        start: int,
-        stop: int,
         row_scale: _Array | None,
         row_shift: _Array | None,
         vectors: _Array | None,
@@ -32,4 +34,23 @@ class Rows:
         targets: _Array | None,
         back: _Array | None,
         shift_sums: _Array,
+        start: int,
+        stop: int,
+        team: Team,
+    ) -> None: ...
+    def cut_columns(self, edges: _Array) -> Blocks: ...
+
+class Blocks:
+    def add_outer(
+        self,
+        vectors: _Array,
+        row_scale: _Array | None,
+        row_shift: _Array | None,
+        column_shift: _Array | None,
+        column_scale: _Array | None,
+        shifted: bool,
+        out: _Array,
+        start: int,
+        stop: int,
+        team: Team,
     ) -> None: ...

@@ -1,9 +1,15 @@
 """Passes over a compressed-row matrix. Built once per SIMD level; sums are float64."""
 
 cimport numpy as cnp
+from libc.math cimport sqrt
+from libc.string cimport memset
 
-from arrays cimport Table, check_range, doubles_of, entry, index, round_up, table_of, vector_of
-from simd cimport DOUBLES, ZERO, prefetch, vdouble
+from arrays cimport (
+    Table, add_table, check_range, clear, doubles_of, entry, from_row, index, new_table, round_up,
+    table_of, vector_of,
+)
+from eigenridge._kernels.crew cimport Team, cut, share, team_of
+from simd cimport DOUBLES, ZERO, load, prefetch, total_of, vdouble
 
 import numpy as np
 
@@ -22,14 +28,24 @@ cdef enum Job:
     APPLY
 
 
+cdef struct Storage:
+    const void* values
+    const void* columns
+    const void* starts
+    bint single
+    bint wide
+
+
 cdef struct Pass:  # the arguments of every job, so that types are resolved in one place
     Job job
+    Storage M
+    Py_ssize_t to_ends  # from a row's start to its end, among the starts; only APPLY heeds it
     Py_ssize_t start
     Py_ssize_t stop
     const cnp.uint16_t* order  # of the rows within each chunk; NULL if they ascend
     const double* row_scale
     Table out
-    Py_ssize_t first  # `out` holds rows first:last of the result of GRAM or CROSS
+    Py_ssize_t first  # `out` holds rows first:last of the result, and `vectors` the same rows
     Py_ssize_t last
     const double* other_values  # CROSS multiplies by these compressed rows
     const cnp.int64_t* other_columns
@@ -39,8 +55,13 @@ cdef struct Pass:  # the arguments of every job, so that types are resolved in o
     const double* row_shift
     const double* vector_shift
     const double* targets
+    Py_ssize_t first_target  # the row at which they begin
     double* image
     double* shift_sums
+
+
+cdef inline Py_ssize_t padded_width(Py_ssize_t width) noexcept nogil:
+    return round_up(width, DOUBLES) if width > 1 else width
 
 
 cdef inline Py_ssize_t row_at(const Pass* job, Py_ssize_t turn) noexcept nogil:
@@ -81,6 +102,21 @@ cdef void run_typed(
         job.order = order if job.stop - job.start == CHUNK else NULL
         run_job(values, columns, starts, job)
         job.start = job.stop
+
+
+cdef void run_pass(Pass job) noexcept nogil:
+    cdef Storage M = job.M
+    if M.single and M.wide:
+        run_typed(<float*>M.values, <cnp.int64_t*>M.columns, <cnp.int64_t*>M.starts, &job)
+    elif M.single:
+        run_typed(<float*>M.values, <cnp.int32_t*>M.columns, <cnp.int32_t*>M.starts, &job)
+    elif M.wide:
+        run_typed(<double*>M.values, <cnp.int64_t*>M.columns, <cnp.int64_t*>M.starts, &job)
+    else:
+        run_typed(<double*>M.values, <cnp.int32_t*>M.columns, <cnp.int32_t*>M.starts, &job)
+
+
+include "sparse_shared.pxi"
 
 
 cdef void order_by_length(
@@ -126,10 +162,6 @@ cdef int inspect(
     return -1 if low < 0 or high >= n_columns else descents == 0
 
 
-cdef inline Py_ssize_t padded_width(Py_ssize_t width) noexcept:
-    return round_up(width, DOUBLES) if width > 1 else width
-
-
 def padded_zeros(Py_ssize_t rows, Py_ssize_t width):
     """Room for `width` vectors as `Rows.apply` needs them: rows of whole, aligned SIMD vectors."""
     cdef Py_ssize_t step = padded_width(width)
@@ -146,11 +178,8 @@ cdef class Rows:
 
     cdef readonly bint canonical  # rows sorted, without duplicates
     cdef tuple arrays
-    cdef const void* values
-    cdef const void* columns
-    cdef const void* starts
+    cdef Storage M
     cdef cnp.ndarray order
-    cdef bint single, wide
     cdef Py_ssize_t n_rows, n_columns
 
     def __cinit__(
@@ -161,21 +190,21 @@ cdef class Rows:
         if n_rows < 0 or starts.size != n_rows + 1 or columns.size != size:
             raise IndexError("its arrays have the wrong lengths")
         self.arrays = values, columns, starts
-        self.single = cnp.PyArray_ITEMSIZE(values) == 4
-        self.wide = cnp.PyArray_ITEMSIZE(columns) == 8
+        self.M.single = cnp.PyArray_ITEMSIZE(values) == 4
+        self.M.wide = cnp.PyArray_ITEMSIZE(columns) == 8
         self.n_rows, self.n_columns = n_rows, n_columns
-        cdef int kind = cnp.NPY_INT64 if self.wide else cnp.NPY_INT32, verdict
-        self.values = vector_of(values, cnp.NPY_FLOAT if self.single else cnp.NPY_DOUBLE, size)
-        self.columns = vector_of(columns, kind, size)
-        self.starts = vector_of(starts, kind, n_rows + 1)
+        cdef int kind = cnp.NPY_INT64 if self.M.wide else cnp.NPY_INT32, verdict
+        self.M.values = vector_of(values, cnp.NPY_FLOAT if self.M.single else cnp.NPY_DOUBLE, size)
+        self.M.columns = vector_of(columns, kind, size)
+        self.M.starts = vector_of(starts, kind, n_rows + 1)
         with nogil:
-            if self.wide:
+            if self.M.wide:
                 verdict = inspect(
-                    <cnp.int64_t*>self.columns, <cnp.int64_t*>self.starts, n_rows, n_columns, size
+                    <cnp.int64_t*>self.M.columns, <cnp.int64_t*>self.M.starts, n_rows, n_columns, size
                 )
             else:
                 verdict = inspect(
-                    <cnp.int32_t*>self.columns, <cnp.int32_t*>self.starts, n_rows, n_columns, size
+                    <cnp.int32_t*>self.M.columns, <cnp.int32_t*>self.M.starts, n_rows, n_columns, size
                 )
         if verdict < 0:
             raise IndexError("its indices are out of range")
@@ -189,86 +218,147 @@ cdef class Rows:
         order = np.empty(self.n_rows, np.uint16)
         cdef cnp.uint16_t* places = <cnp.uint16_t*>vector_of(order, cnp.NPY_UINT16, self.n_rows)
         with nogil:
-            if self.wide:
-                order_by_length(<cnp.int64_t*>self.starts, self.n_rows, places)
+            if self.M.wide:
+                order_by_length(<cnp.int64_t*>self.M.starts, self.n_rows, places)
             else:
-                order_by_length(<cnp.int32_t*>self.starts, self.n_rows, places)
+                order_by_length(<cnp.int32_t*>self.M.starts, self.n_rows, places)
         self.order = order
 
-    cdef int run(self, Pass* job, Py_ssize_t start, Py_ssize_t stop, row_scale) except -1:
+    cdef Pass plan(self, Job kind, Py_ssize_t start, Py_ssize_t stop, row_scale) except *:
         check_range(start, stop, self.n_rows)
-        job.start, job.stop, job.row_scale = start, stop, doubles_of(row_scale, self.n_rows)
-        order = self.order
-        job.order = <cnp.uint16_t*>vector_of(order, cnp.NPY_UINT16, self.n_rows)
-        cdef const void* values = self.values
-        cdef const void* columns = self.columns
-        cdef const void* starts = self.starts
-        with nogil:
-            if self.single and self.wide:
-                run_typed(<float*>values, <cnp.int64_t*>columns, <cnp.int64_t*>starts, job)
-            elif self.single:
-                run_typed(<float*>values, <cnp.int32_t*>columns, <cnp.int32_t*>starts, job)
-            elif self.wide:
-                run_typed(<double*>values, <cnp.int64_t*>columns, <cnp.int64_t*>starts, job)
-            else:
-                run_typed(<double*>values, <cnp.int32_t*>columns, <cnp.int32_t*>starts, job)
-        return 0
+        cdef Pass job
+        memset(&job, 0, sizeof(job))
+        job.job, job.M, job.to_ends, job.start, job.stop = kind, self.M, 1, start, stop
+        job.row_scale = doubles_of(row_scale, self.n_rows)
+        job.order = <cnp.uint16_t*>vector_of(self.order, cnp.NPY_UINT16, self.n_rows)
+        return job
 
-    def add_column_sums(self, Py_ssize_t start, Py_ssize_t stop, row_scale, sums not None):
+    def add_column_sums(self, row_scale, sums not None, Py_ssize_t start, Py_ssize_t stop, team):
         """Add to `sums[j]` the sum and sum of squares of column j, weighted by row_scale²."""
-        cdef Pass job
-        job.job, job.out = MEASURE, Table(doubles_of(sums, 2 * self.n_columns), 2)
-        self.run(&job, start, stop, row_scale)
+        cdef Pass job = self.plan(MEASURE, start, stop, row_scale)
+        job.out = Table(doubles_of(sums, 2 * self.n_columns), 2)
+        share_rows(job, 2 * self.n_columns, None, team)
 
-    def add_row_sums(self, Py_ssize_t start, Py_ssize_t stop, weights, sums not None):
+    def add_row_sums(self, weights, sums not None, Py_ssize_t start, Py_ssize_t stop, team):
         """Add to `sums[i]` the sum and sum of squares of row i, with a weight for each column."""
-        cdef Pass job
-        job.job, job.out = MEASURE_ROWS, Table(doubles_of(sums, 2 * self.n_rows), 2)
+        cdef Pass job = self.plan(MEASURE_ROWS, start, stop, None)
+        job.out = Table(doubles_of(sums, 2 * self.n_rows), 2)
         job.vectors = doubles_of(weights, self.n_columns)
-        self.run(&job, start, stop, None)
+        share_rows(job, 0, None, team)
 
     def add_product(self, Py_ssize_t start, Py_ssize_t stop, Rows other not None, out not None):
         """Add to `out` rows start:stop of M times `other`, which is float64 with 64-bit indices."""
-        if other.single or not other.wide or other.n_rows != self.n_columns:
+        if other.M.single or not other.M.wide or other.n_rows != self.n_columns:
             raise ValueError("cannot multiply by rows of this type or number")
-        cdef Pass job
-        job.job, job.first, job.out = CROSS, start, table_of(out, stop - start, other.n_columns)
-        job.other_values = <double*>other.values
-        job.other_columns = <cnp.int64_t*>other.columns
-        job.other_starts = <cnp.int64_t*>other.starts
-        self.run(&job, start, stop, None)
+        cdef Pass job = self.plan(CROSS, start, stop, None)
+        job.first, job.out = start, table_of(out, stop - start, other.n_columns)
+        job.other_values = <double*>other.M.values
+        job.other_columns = <cnp.int64_t*>other.M.columns
+        job.other_starts = <cnp.int64_t*>other.M.starts
+        with nogil:
+            run_pass(job)
 
-    def add_gram(
-        self, Py_ssize_t start, Py_ssize_t stop, row_scale, Py_ssize_t first, Py_ssize_t last,
-        out not None,
-    ):
-        """Add to `out` rows first:last of the upper triangle of Mᵀ diag(row_scale²) M."""
+    def add_gram(self, row_scale, out not None, Py_ssize_t start, Py_ssize_t stop, team):
+        """Add to `out` the upper triangle of Mᵀ diag(row_scale²) M."""
         if not self.canonical:
             raise ValueError("rows must be sorted and without duplicates")
-        check_range(first, last, self.n_columns)
-        cdef Pass job
-        job.job, job.first, job.last = GRAM, first, last
-        job.out = table_of(out, last - first, self.n_columns)
-        self.run(&job, start, stop, row_scale)
+        cdef Pass job = self.plan(GRAM, start, stop, row_scale)
+        job.last = self.n_columns
+        job.out = Table(doubles_of(out, job.last * job.last), job.last)
+        if job.last <= 256:
+            share_rows(job, job.last * job.last, None, team)
+        else:
+            share_bands(job, team)
 
     def apply(
-        self, Py_ssize_t start, Py_ssize_t stop, row_scale, row_shift, vectors,
-        vector_shift not None, image, targets, back, shift_sums not None,
+        self, row_scale, row_shift, vectors, vector_shift not None, image, targets, back,
+        shift_sums not None, Py_ssize_t start, Py_ssize_t stop, team,
     ):
         """One pass that forms U = diag(row_scale) (M @ vectors - row_shift vector_shiftᵀ).
 
         `image` receives U. With R = diag(row_scale) (U - targets), `back` gains MᵀR and
         `shift_sums` gains row_shiftᵀR. For None, `row_scale` and `row_shift` are ones, and
-        `vectors` and `targets` zeros. `vectors` and `back` come from `padded_zeros`.
+        `vectors` and `targets` zeros. `vectors` and `back` come from `padded_zeros`; `targets`
+        may be float32, and in any layout.
         """
-        cdef Pass job
-        job.job, job.width = APPLY, len(vector_shift)
-        cdef Py_ssize_t step = padded_width(job.width)
-        job.vectors = doubles_of(vectors, self.n_columns * step)
-        job.out = Table(doubles_of(back, self.n_columns * step), step)
+        cdef Pass job = self.plan(APPLY, start, stop, row_scale)
+        job.width = len(vector_shift)
+        cdef Py_ssize_t size = self.n_columns * padded_width(job.width)
+        job.vectors, job.out.data = doubles_of(vectors, size), doubles_of(back, size)
         job.row_shift = doubles_of(row_shift, self.n_rows)
         job.vector_shift = doubles_of(vector_shift, job.width)
         job.shift_sums = doubles_of(shift_sums, job.width)
         job.image = doubles_of(image, self.n_rows * job.width)
-        job.targets = doubles_of(targets, self.n_rows * job.width)
-        self.run(&job, start, stop, row_scale)
+        if targets is not None and targets.shape != (self.n_rows, job.width):
+            raise ValueError(f"expected {self.n_rows} x {job.width} targets")
+        share_rows(job, 0 if back is None else size, targets, team)
+
+    def cut_columns(self, edges not None):
+        """The Blocks of columns that end at these ascending edges."""
+        bounds = np.concatenate([[0], edges], dtype=np.intp)
+        if not (self.canonical and (np.diff(bounds) >= 0).all() and bounds.max() == self.n_columns):
+            raise ValueError("rows must be sorted, and the edges ascend to the last column")
+        cdef const Py_ssize_t[::1] at = bounds
+        cdef cnp.ndarray cuts = np.empty((len(bounds), self.n_rows), self.arrays[1].dtype)
+        cdef void* out = cnp.PyArray_DATA(cuts)
+        cdef Storage M = self.M
+        with nogil:
+            if M.wide:
+                find_cuts(
+                    <cnp.int64_t*>M.columns, <cnp.int64_t*>M.starts, self.n_rows, at,
+                    <cnp.int64_t*>out,
+                )
+            else:
+                find_cuts(
+                    <cnp.int32_t*>M.columns, <cnp.int32_t*>M.starts, self.n_rows, at,
+                    <cnp.int32_t*>out,
+                )
+        return Blocks.of(self, bounds, cuts)
+
+
+cdef class Blocks:
+    """Sorted rows, cut into blocks of columns. `Rows.cut_columns` makes them."""
+
+    cdef Rows rows
+    cdef cnp.ndarray edges
+    cdef cnp.ndarray cuts  # where each row enters each block
+
+    @staticmethod
+    cdef Blocks of(Rows rows, cnp.ndarray edges, cnp.ndarray cuts):
+        cdef Blocks blocks = Blocks.__new__(Blocks)
+        blocks.rows, blocks.edges, blocks.cuts = rows, edges, cuts
+        return blocks
+
+    def add_outer(
+        self, vectors not None, row_scale, row_shift, column_shift, column_scale, bint shifted,
+        out not None, Py_ssize_t start, Py_ssize_t stop, team,
+    ):
+        """Add to `out` what blocks start:stop give of Z Zᵀ vectors, without forming Zᵀ vectors.
+
+        Z is diag(row_scale) (M - row_shift column_shiftᵀ) diag(column_scale), with ones for None,
+        and without that product of shifts unless `shifted`.
+        """
+        cdef Rows rows = self.rows
+        if rows is None:
+            raise ValueError("Blocks come from Rows.cut_columns")
+        check_range(start, stop, len(self.edges) - 1)
+        cdef Py_ssize_t n = rows.n_rows, k = vectors.shape[1], widest = 0, b
+        cdef Outer job
+        job.each = rows.plan(APPLY, 0, n, row_scale)
+        job.each.width, job.each.to_ends, job.each.order = k, n, NULL
+        job.each.row_shift, job.each.targets = doubles_of(row_shift, n), doubles_of(vectors, n * k)
+        job.column_shift = doubles_of(column_shift, rows.n_columns)
+        job.column_scale = doubles_of(column_scale, rows.n_columns)
+        job.out, job.shifted = doubles_of(out, n * k), shifted
+        job.edges = <Py_ssize_t*>cnp.PyArray_DATA(self.edges) + start
+        job.each.M.starts = <char*>cnp.PyArray_DATA(self.cuts) + start * self.cuts.strides[0]
+        cdef Team shared = team_of(team)
+        shared.parts = stop - start
+        for b in range(shared.parts):
+            widest = max(widest, job.edges[b + 1] - job.edges[b])
+        cdef list keep = []
+        job.middles = new_table(keep, shared.hands, widest * padded_width(k), False)
+        job.images = new_table(keep, shared.hands, n * k, False)
+        job.levels = new_table(keep, 3 * shared.hands, k, False)
+        with nogil:
+            share(outer_block, subtract_image, &job, shared)

@@ -1,5 +1,10 @@
 # Products of compressed rows with dense vectors, there and back in one read.
 
+cdef inline double* before(const double* data, Py_ssize_t count) noexcept nogil:
+    """A base for an array of which only the entries from `count` on exist."""
+    return <double*>(<size_t>data - 8 * count)
+
+
 cdef inline bint is_brief(const index* starts, const Pass* job) noexcept nogil:
     """Whether short rows go there and back with nothing stored, which has a leaner loop."""
     return job.vectors and job.out.data and not (job.image or job.targets) and (
@@ -10,8 +15,9 @@ cdef inline bint is_brief(const index* starts, const Pass* job) noexcept nogil:
 cdef inline void apply_one(
     const entry* values, const index* columns, const index* starts, Pass* job, bint brief
 ) noexcept nogil:
-    cdef const double* vector = job.vectors
-    cdef double* back = job.out.data
+    cdef bint forward = brief or job.vectors, backward = brief or job.out.data
+    cdef const double* vector = before(job.vectors, job.first)
+    cdef double* back = before(job.out.data, job.first)
     cdef double[4] sums
     cdef double sent, scale, shift, level = job.vector_shift[0], shift_sum = 0
     cdef Py_ssize_t turn, i, s, end
@@ -20,11 +26,12 @@ cdef inline void apply_one(
     cdef const double* row_shift = job.row_shift
     cdef const double* targets = job.targets
     cdef double* image = job.image
+    cdef const index* ends = starts + job.to_ends
     for turn in range(job.start, job.stop):
         i = row_at(job, turn)
         sums = [0, 0, 0, 0]
-        s, end = starts[i], starts[i + 1]
-        if brief or vector:
+        s, end = starts[i], ends[i]
+        if forward:
             while not brief and s + 4 <= end:
                 prefetch(values + s + 256)
                 prefetch(columns + s + 256)
@@ -39,9 +46,9 @@ cdef inline void apply_one(
         sent = (sent - shift * level) * scale
         if not brief and image:
             image[i] = sent
-        sent = (sent - targets[i] if not brief and targets else sent) * scale
+        sent = (sent - targets[i - job.first_target] if not brief and targets else sent) * scale
         shift_sum += shift * sent
-        if brief or back:
+        if backward:
             s = starts[i]
             while not brief and s + 4 <= end:
                 prefetch(values + s + 256)
@@ -62,10 +69,13 @@ cdef inline void apply_group(
     """As `apply_one`, for `count` (a constant) SIMD vectors of columns from column `first`."""
     cdef Py_ssize_t step = round_up(job.width, DOUBLES) if count > 1 or first else DOUBLES
     cdef Py_ssize_t width = min(count * DOUBLES, job.width - first), turn, i, j, s, end, at
-    cdef const double* vectors = job.vectors + first if job.vectors else NULL
-    cdef double* back = job.out.data + first if job.out.data else NULL
+    cdef bint forward = brief or job.vectors, backward = brief or job.out.data
+    cdef const double* vectors = before(job.vectors, job.first * step - first)
+    cdef double* back = before(job.out.data, job.first * step - first)
+    cdef const double* targets = before(job.targets, job.first_target * job.width)
     cdef vdouble[6] sums, spilled, levels, shift_sums
     cdef vdouble* row
+    cdef const index* ends = starts + job.to_ends
     cdef double value, scale, shift
     cdef int v, chains = 1 if brief else 4 if count == 1 else 2 if count <= 3 else 1, chain
     for v in range(count):
@@ -76,16 +86,16 @@ cdef inline void apply_group(
         i = row_at(job, turn)
         scale = job.row_scale[i] if job.row_scale else 1
         shift = job.row_shift[i] if job.row_shift else 1
-        s, end = starts[i], starts[i + 1]
+        s, end = starts[i], ends[i]
         for v in range(count * chains):
             sums[v] = -shift * levels[v] if v < count else ZERO
-        while (brief or vectors) and s + chains <= end:
+        while forward and s + chains <= end:
             for chain in range(chains):
                 value, row = values[s + chain], <vdouble*>(vectors + columns[s + chain] * step)
                 for v in range(count):
                     sums[chain * count + v] += value * row[v]
             s += chains
-        while vectors and chains > 1 and s < end:
+        while forward and chains > 1 and s < end:
             value, row = values[s], <vdouble*>(vectors + columns[s] * step)
             for v in range(count):
                 sums[v] += value * row[v]
@@ -100,20 +110,20 @@ cdef inline void apply_group(
                 if job.image:
                     (<vdouble*>(job.image + at))[v] = sums[v]
                 if job.targets:
-                    sums[v] -= (<vdouble*>(job.targets + at))[v]
+                    sums[v] -= (<vdouble*>(targets + at))[v]
         elif not brief and (job.image or job.targets):
             for v in range(count):
                 spilled[v] = sums[v]
             for j in range(width if job.image else 0):
                 job.image[at + j] = (<double*>spilled)[j]
             for j in range(width if job.targets else 0):
-                (<double*>spilled)[j] -= job.targets[at + j]
+                (<double*>spilled)[j] -= targets[at + j]
             for v in range(count if job.targets else 0):
                 sums[v] = spilled[v]
         for v in range(count):
             sums[v] *= scale
             shift_sums[v] += shift * sums[v]
-        for s in range(starts[i], end if brief or back else 0):
+        for s in range(starts[i], end if backward else 0):
             value, row = values[s], <vdouble*>(back + columns[s] * step)
             for v in range(count):
                 row[v] += value * sums[v]

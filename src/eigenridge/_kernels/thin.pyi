@@ -1,5 +1,6 @@
+from .crew import Team
 from .dense import _Array, _Operand
 from .dense import add_products as add_products
 from .dense import apply as apply
 
-def add_column_sums(left: _Operand, start: int, stop: int, sums: _Array) -> None: ...
+def add_column_sums(left: _Operand, sums: _Array, start: int, stop: int, team: Team) -> None: ...

@@ -9,13 +9,16 @@ from libc.math cimport fabs
 from libc.stdlib cimport llabs as abs
 
 from arrays cimport (
-    Table, check_range, doubles_of, entry, round_up, scratch, strided_dot, table_of, vector_of
+    Table, add_table, check_range, clear, doubles_of, entry, from_column, from_row, new_table,
+    round_up, scratch, strided_dot, table_of, vector_of,
 )
+from eigenridge._kernels.crew cimport Team, Work, cut, share, team_of
 from simd cimport DOUBLES, lane_of, load, load_integers, prefetch, splat, total_of, vdouble
 
 cnp.import_array()
 
 include "operand.pxi"
+include "arguments.pxi"
 include "lines.pxi"
 include "tiling.pxi"
 
@@ -42,98 +45,151 @@ cdef inline bint store_column(
     return not lost
 
 
-def apply(
-    left, vectors, Py_ssize_t start, Py_ssize_t stop, offset, cnp.ndarray image, targets, back
-):
-    """As `dense.apply`. The scales and the low part of the shift are applied to the vectors."""
-    cdef Operand A, V
-    read_operand(&A, left)
-    read_operand(&V, <cnp.ndarray?>(targets if vectors is None else vectors))
-    check_range(start, stop, A.rows)
-    cdef Py_ssize_t p = A.columns, k = V.columns, top, height, i, j, c
-    cdef bint forward = vectors is not None, finite = True
-    if forward and V.rows != p or p == 0 or k == 0:
-        raise ValueError(f"cannot multiply {A.rows} x {p} by {V.rows} x {k}")
-    cdef const double* offsets = doubles_of(offset, k)
-    cdef const double* Y = doubles_of(targets, A.rows * k)
-    cdef Table back_out = table_of(back, k, p)
-    cdef bint single = image is not None and cnp.PyArray_TYPE(image) == cnp.NPY_FLOAT
-    cdef void* out = vector_of(image, cnp.NPY_FLOAT if single else cnp.NPY_DOUBLE, A.rows * k)
-    cdef list keep = []
-    cdef Tiling tiling = choose_tiling(keep, &A, stop - start, k, forward and back_out.data)
-    cdef Table scaled = new_table(keep, k * forward, p), product = new_table(keep, k, tiling.height)
-    cdef Table pulled = new_table(keep, k * (back_out.data != NULL), p)
+cdef struct Apply:
+    Product given
+    Tiling tiling
     # The low part of the shift adds a matrix of rank one: row_low column_lowᵀ.
-    cdef Table lows = new_table(keep, 2, k)
-    cdef Factors row_low = Factors(&DEFAULTS[1], 0), column_low = A.shift_low, tile_low
-    cdef bint has_low = A.shift_low.step
-    if A.transposed:
-        row_low, column_low = column_low, row_low
+    Factors row_low
+    Factors column_low
+    Table scaled  # a row for each vector, and after it the product with `column_low`
+    Table products  # k rows for each hand
+    Table pulled  # k rows for each hand, and after each the product with `row_low`
+
+
+cdef void apply_part(void* shared, int part, int hand) noexcept nogil:
+    cdef Apply* job = <Apply*>shared
+    cdef Product* P = &job.given
+    cdef Operand* A = &P.A
+    cdef Py_ssize_t p = A.columns, k = P.V.columns, top, height, i, c
+    cdef Py_ssize_t start = cut(P.start, P.stop, P.team, part)
+    cdef Py_ssize_t stop = cut(P.start, P.stop, P.team, part + 1)
+    cdef Tiling tiling = for_hand(job.tiling, hand)
+    cdef Table product = from_row(job.products, hand * k), scaled = job.scaled, pulled = job.pulled
+    cdef Factors low
+    cdef const double* targets = P.targets
     cdef double* u
     cdef double level
-    with nogil:
-        if forward:
-            read_window(&V, Window(0, p, 0, k), Sink(False, NO_SHIFT, scaled))
-        for c in range(k * forward):
-            scale_by(A.column_scale, 0, scaled.data + c * scaled.row_step, p)
-            lows.data[c] = dot_with(column_low, scaled.data + c * scaled.row_step, p * has_low)
-        for top from start <= top < stop by tiling.height:
-            height = min(tiling.height, stop - top)
-            tile_low = Factors(row_low.data + top * row_low.step, row_low.step)
-            for c in range(k):
-                u, level = product.data + c * product.row_step, -lows.data[c]
-                for i in range(height):
-                    u[i] = level
-                scale_by(row_low, top, u, height)
-            if forward:
-                multiply_tile(&A, top, height, tiling, scaled, product, k, True, False)
-            for c in range(k):
-                u, level = product.data + c * product.row_step, offsets[c] if offsets else 0
-                scale_by(A.row_scale, top, u, height * forward)
-                if out and single:
-                    finite &= store_column(u, height, level, <float*>out + top * k + c, k)
-                elif out:
-                    finite &= store_column(u, height, level, <double*>out + top * k + c, k)
-                if back_out.data:
-                    for i in range(height if Y else 0):
-                        u[i] -= Y[(top + i) * k + c]
-                    scale_by(A.row_scale, top, u, height)
-                    lows.data[lows.row_step + c] += dot_with(tile_low, u, height * has_low)
-            if back_out.data:
-                multiply_tile(&A, top, height, tiling, pulled, product, k, False, forward)
-        for c in range(k if back_out.data else 0):
-            u, level = pulled.data + c * pulled.row_step, lows.data[lows.row_step + c]
-            for j in range(p * has_low):
-                u[j] -= at(column_low, j) * level
-            scale_by(A.column_scale, 0, u, p)
-            for j in range(p):
-                back_out.data[c * back_out.row_step + j] += u[j]
-    return finite
+    cdef bint finite = True
+    if P.back.data:
+        pulled = from_row(pulled, hand * k)
+        clear(pulled, k)
+    for top from start <= top < stop by tiling.height:
+        height = min(tiling.height, stop - top)
+        low = Factors(job.row_low.data + top * job.row_low.step, job.row_low.step)
+        for c in range(k):
+            u, level = from_row(product, c).data, -from_row(scaled, c).data[p] if P.forward else 0
+            for i in range(height):
+                u[i] = level
+            scale_by(job.row_low, top, u, height)
+        if P.forward:
+            multiply_tile(A, top, height, tiling, scaled, product, k, True, False)
+        for c in range(k):
+            u, level = from_row(product, c).data, P.offsets[c] if P.offsets else 0
+            scale_by(A.row_scale, top, u, height * P.forward)
+            if P.image and P.single:
+                finite &= store_column(u, height, level, <float*>P.image + top * k + c, k)
+            elif P.image:
+                finite &= store_column(u, height, level, <double*>P.image + top * k + c, k)
+            if P.back.data:
+                for i in range(height if targets else 0):
+                    u[i] -= targets[(top + i) * k + c]
+                scale_by(A.row_scale, top, u, height)
+                from_row(pulled, c).data[p] += dot_with(low, u, height * A.shift_low.step)
+        if P.back.data:
+            multiply_tile(A, top, height, tiling, pulled, product, k, False, P.forward)
+    if not finite:
+        P.finite = False
 
 
-def add_column_sums(left, Py_ssize_t start, Py_ssize_t stop, sums not None):
-    """What `dense.add_products` adds to `left_sums`, for a shift that has no low part."""
-    cdef Operand A
-    read_operand(&A, left)
-    check_range(start, stop, A.rows)
-    if A.shift_low.step:
-        raise ValueError("cannot measure about a shift with a low part")
-    cdef Py_ssize_t p = A.columns, top, height, i, j
-    cdef Table out = table_of(sums, 2, p)
+cdef void add_pulled(void* shared, int part, int hand) noexcept nogil:
+    cdef Apply* job = <Apply*>shared
+    cdef Operand* A = &job.given.A
+    cdef Py_ssize_t p = A.columns, k = job.given.V.columns, c, j
+    cdef double* u
+    cdef double level
+    for c in range(k):
+        u = from_row(job.pulled, hand * k + c).data
+        level = u[p]
+        for j in range(p * A.shift_low.step):
+            u[j] -= at(job.column_low, j) * level
+        scale_by(A.column_scale, 0, u, p)
+    add_table(job.given.back, from_row(job.pulled, hand * k), k, p)
+
+
+def apply(left, vectors, offset, image, targets, back, Py_ssize_t start, Py_ssize_t stop, team):
+    """As `dense.apply`. The scales and the low part of the shift are applied to the vectors."""
+    cdef Apply job
+    cdef Product* P = &job.given
+    read_product(P, left, vectors, start, stop, team, offset, image, targets, back)
+    cdef Py_ssize_t p = P.A.columns, k = P.V.columns, c
+    cdef Py_ssize_t pulls = k if P.back.data else 0
     cdef list keep = []
-    cdef Tiling tiling = choose_tiling(keep, &A, stop - start, 2, False)
-    cdef Table found = new_table(keep, 2, p), roots = new_table(keep, 1, tiling.height)
-    cdef double scale
+    job.tiling = choose_tiling(keep, &P.A, stop - start, k, P.forward and pulls, P.team.hands)
+    job.scaled = new_table(keep, k * P.forward, p + 1, False)
+    job.products = new_table(keep, k * P.team.hands, job.tiling.height, False)
+    job.pulled = new_table(keep, pulls * P.team.hands, p + 1, False)
+    job.row_low, job.column_low = Factors(&DEFAULTS[1], 0), P.A.shift_low
+    if P.A.transposed:
+        job.row_low, job.column_low = job.column_low, job.row_low
+    cdef double* u
     with nogil:
-        for top from start <= top < stop by tiling.height:
-            height = min(tiling.height, stop - top)
-            for i in range(height if top == start or A.row_scale.step else 0):
-                roots.data[i] = at(A.row_scale, top + i)
-            multiply_tile(&A, top, height, tiling, found, roots, 0, False, False)
-        for j in range(p):
-            scale = at(A.column_scale, j)
-            out.data[j] += found.data[j] * scale
-            out.data[out.row_step + j] += found.data[found.row_step + j] * scale * scale
+        if P.forward:
+            read_window(&P.V, Window(0, p, 0, k), Sink(False, NO_SHIFT, job.scaled))
+        for c in range(k * P.forward):
+            u = from_row(job.scaled, c).data
+            scale_by(P.A.column_scale, 0, u, p)
+            u[p] = dot_with(job.column_low, u, p * P.A.shift_low.step)
+        share(apply_part, <Work>add_pulled if pulls else NULL, &job, P.team)
+    return P.finite
+
+
+cdef struct Measure:
+    Operand A
+    Py_ssize_t start
+    Py_ssize_t stop
+    Team team
+    Tiling tiling
+    Table roots  # of the weights; a row for each hand
+    Table found  # two rows for each hand
+    Table out
+
+
+cdef void measure_part(void* shared, int part, int hand) noexcept nogil:
+    cdef Measure* job = <Measure*>shared
+    cdef Py_ssize_t start = cut(job.start, job.stop, job.team, part), top, height, i
+    cdef Py_ssize_t stop = cut(job.start, job.stop, job.team, part + 1)
+    cdef Tiling tiling = for_hand(job.tiling, hand)
+    cdef Table roots = from_row(job.roots, hand), found = from_row(job.found, 2 * hand)
+    clear(found, 2)
+    for top from start <= top < stop by tiling.height:
+        height = min(tiling.height, stop - top)
+        for i in range(height if top == start or job.A.row_scale.step else 0):
+            roots.data[i] = at(job.A.row_scale, top + i)
+        multiply_tile(&job.A, top, height, tiling, found, roots, 0, False, False)
+    for i in range(3):
+        scale_by(job.A.column_scale, 0, from_row(found, i > 0).data, job.A.columns)
+
+
+cdef void add_found(void* shared, int part, int hand) noexcept nogil:
+    cdef Measure* job = <Measure*>shared
+    add_table(job.out, from_row(job.found, 2 * hand), 2, job.A.columns)
+
+
+def add_column_sums(left, sums not None, Py_ssize_t start, Py_ssize_t stop, team):
+    """What `dense.add_products` adds to `left_sums`, for a shift that has no low part."""
+    cdef Measure job
+    read_operand(&job.A, left)
+    check_range(start, stop, job.A.rows)
+    if job.A.shift_low.step:
+        raise ValueError("cannot measure about a shift with a low part")
+    cdef list keep = []
+    job.start, job.stop, job.team = start, stop, team_of(team)
+    job.out = table_of(sums, 2, job.A.columns)
+    job.tiling = choose_tiling(keep, &job.A, stop - start, 2, False, job.team.hands)
+    job.roots = new_table(keep, job.team.hands, job.tiling.height, False)
+    job.found = new_table(keep, 2 * job.team.hands, job.A.columns, False)
+    with nogil:
+        share(measure_part, add_found, &job, job.team)
 
 
 cdef void form_columns(
@@ -151,57 +207,73 @@ cdef void form_columns(
         scale_by(A.row_scale, top, z, height)
 
 
-def add_products(
-    left, right, Py_ssize_t start, Py_ssize_t stop, gram, cross, left_sums, right_sums
-):
-    """As `dense.add_products`, for a few columns that are not transposed and share their weights.
+cdef struct Gram:
+    Sums given
+    Py_ssize_t order  # of the Gram matrix of A, B and a column of roots of weights
+    Py_ssize_t depth
+    Table tiles  # order + GROUP rows for each hand
+    Table found  # likewise
 
-    All the results are blocks of the Gram matrix of A, B and a column of roots of weights.
-    """
-    cdef Operand A, B
-    read_operand(&A, left)
-    check_range(start, stop, A.rows)
-    B.columns = B.transposed = 0
-    if right is not None:
-        read_operand(&B, right)
-        check_range(start, stop, B.rows)
-    if A.transposed or B.transposed:
-        raise ValueError("cannot take the columns of a transposed operand")
-    cdef Py_ssize_t p = A.columns, k = B.columns, m = p + k + 1, top, height, i, j
-    cdef Table gram_out = table_of(gram, p, p), cross_out = table_of(cross, k, p)
-    cdef Table a_out = table_of(left_sums, 2, p), b_out = table_of(right_sums, 2, k)
-    cdef Py_ssize_t depth = max(1, min(256 if m <= 12 else 128, stop - start))
-    cdef list keep = []
-    cdef Table tile = new_table(keep, m + GROUP, depth), whole = new_table(keep, m + GROUP, m + 3)
+
+cdef void gram_part(void* shared, int part, int hand) noexcept nogil:
+    cdef Gram* job = <Gram*>shared
+    cdef Sums* S = &job.given
+    cdef Operand* A = &S.A
+    cdef Py_ssize_t start = cut(S.start, S.stop, S.team, part), m = job.order, top, height, i, j
+    cdef Py_ssize_t stop = cut(S.start, S.stop, S.team, part + 1)
+    cdef Table tile = from_row(job.tiles, hand * (m + GROUP))
+    cdef Table found = from_row(job.found, hand * (m + GROUP))
     cdef Lines lines = Lines(NULL, False, m, 0, tile.row_step, 0, False, A.shift)
     cdef Lookahead ahead
+    clear(found, m + GROUP)
+    for top from start <= top < stop by job.depth:
+        height = lines.length = min(job.depth, stop - top)
+        form_columns(A, top, height, tile)
+        if S.B.columns:
+            form_columns(&S.B, top, height, from_row(tile, A.columns))
+        for i in range(height if top == start or A.row_scale.step else 0):
+            from_row(tile, m - 1).data[i] = at(A.row_scale, top + i)
+        height = min(job.depth, stop - top - height)
+        ahead = look_ahead(A, Window(top + lines.length, height, 0, A.columns))
+        spread_over(&ahead, m * m // 24 + 1)
+        for j from 0 <= j < m - 1 by GROUP:
+            for i in range(j, m, 3):
+                sweep(tile.data, &lines, i, from_row(tile, j), from_row(found, j), 3, GROUP, 0)
+                fetch_some(&ahead)
+
+
+cdef void add_blocks(void* shared, int part, int hand) noexcept nogil:
+    cdef Gram* job = <Gram*>shared
+    cdef Results out = job.given.out
+    cdef Py_ssize_t p = job.given.A.columns, m = job.order, i, j
     cdef double* column
+    cdef Table sums
+    for i in range(m - 1):
+        column = from_row(job.found, hand * (m + GROUP) + i).data
+        for j in range(i, p if out.gram.data else 0):
+            from_row(out.gram, i).data[j] += column[j]
+        for j in range(p, m - 1 if i < p and out.cross.data else 0):
+            from_row(out.cross, j - p).data[i] += column[j]
+        sums, j = out.left_sums if i < p else out.right_sums, i if i < p else i - p
+        if sums.data:
+            sums.data[j] += column[m - 1]
+            sums.data[sums.row_step + j] += column[i]
+
+
+def add_products(left, right, results, bint by_rows, Py_ssize_t start, Py_ssize_t stop, team):
+    """As `dense.add_products`, for a few columns that are not transposed and share their weights.
+
+    So small a result is always found by rows.
+    """
+    cdef Gram job
+    cdef Sums* S = &job.given
+    read_sums(S, left, right, results, start, stop, team)
+    if S.A.transposed or S.B.transposed:
+        raise ValueError("cannot take the columns of a transposed operand")
+    job.order = S.A.columns + S.B.columns + 1
+    job.depth = max(1, min(256 if job.order <= 12 else 128, stop - start))
+    cdef list keep = []
+    job.tiles = new_table(keep, (job.order + GROUP) * S.team.hands, job.depth, True)
+    job.found = new_table(keep, (job.order + GROUP) * S.team.hands, job.order + 3, False)
     with nogil:
-        for top from start <= top < stop by depth:
-            height = lines.length = min(depth, stop - top)
-            form_columns(&A, top, height, tile)
-            if k:
-                form_columns(&B, top, height, Table(tile.data + p * tile.row_step, tile.row_step))
-            for i in range(height if top == start or A.row_scale.step else 0):
-                tile.data[(m - 1) * tile.row_step + i] = at(A.row_scale, top + i)
-            ahead = look_ahead(&A, Window(top + height, min(depth, stop - top - height), 0, p))
-            spread_over(&ahead, m * m // 24 + 1)
-            for j from 0 <= j < m - 1 by GROUP:
-                for i in range(j, m, 3):
-                    sweep(
-                        tile.data, &lines, i, Table(tile.data + j * tile.row_step, tile.row_step),
-                        Table(whole.data + j * whole.row_step, whole.row_step), 3, GROUP, 0,
-                    )
-                    fetch_some(&ahead)
-        for i in range(p + k):
-            column = whole.data + i * whole.row_step
-            for j in range(i, p if gram_out.data else 0):
-                gram_out.data[i * gram_out.row_step + j] += column[j]
-            for j in range(k if i < p and cross_out.data else 0):
-                cross_out.data[j * cross_out.row_step + i] += column[p + j]
-            if i < p and a_out.data:
-                a_out.data[i] += column[m - 1]
-                a_out.data[a_out.row_step + i] += column[i]
-            elif i >= p and b_out.data:
-                b_out.data[i - p] += column[m - 1]
-                b_out.data[b_out.row_step + i - p] += column[i]
+        share(gram_part, add_blocks, &job, S.team)

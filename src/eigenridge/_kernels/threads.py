@@ -1,10 +1,11 @@
-"""Python threads over kernels that release the GIL.
+"""Cutting work for threads: Python tasks for a pool, and parts of a kernel call for the crew.
 
 Work is cut by its shape alone and results are combined in order, so no sum depends on the
 number of threads or on their timing.
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import progress
+from . import crew
 from .blas_threads import thread_count
 from .cpu import current_core
 
@@ -26,6 +28,7 @@ Result = TypeVar("Result")
 # In processor cycles. A shorter task does not repay its dispatch; a longer one delays Ctrl-C.
 SHORTEST_TASK = 1e6
 LONGEST_TASK = 3e8
+SHORTEST_PART = 4e4
 
 _this_thread = threading.local()
 
@@ -44,7 +47,7 @@ def alone() -> Iterator[None]:
 class _Pool(ThreadPoolExecutor):
     def __init__(self) -> None:
         self._helpers: list[int] = []
-        self._placed: tuple[int, int] | None = None
+        self._placed: tuple[int, list[int]] | None = None
         super().__init__(
             os.cpu_count(), "eigenridge", lambda: self._helpers.append(threading.get_native_id())
         )
@@ -55,10 +58,10 @@ class _Pool(ThreadPoolExecutor):
         While BLAS's idle workers spin, no core looks free, so Linux wakes a helper beside its
         caller and the two take turns.
         """
-        placement = current_core(), len(self._helpers)
+        placement = current_core(), self._helpers + crew.native_ids()
         if placement[0] >= 0 and placement != self._placed:
             self._placed, allowed = placement, os.sched_getaffinity(0)
-            for helper in self._helpers:
+            for helper in placement[1]:
                 with suppress(OSError):
                     os.sched_setaffinity(helper, allowed - {placement[0]} or allowed)
 
@@ -69,14 +72,60 @@ def _pool(process_id: int) -> _Pool:
     return _Pool()
 
 
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=crew.forget_helpers)
+
+
+def _pieces(cycles: float, shortest: float, overhead: float) -> int:
+    """Pieces lengthen with the job: small jobs get two or four, large ones enough for many cores."""
+    affordable = (cycles / (shortest / 2 + 10 * overhead)) ** 0.75
+    count = 1 << int(max(affordable, 1 + (cycles > 2 * overhead))).bit_length() - 1
+    return max(min(count, 64), int(cycles / LONGEST_TASK))
+
+
+def _usable_threads() -> int:
+    return 1 if getattr(_this_thread, "alone", False) else thread_count()
+
+
+def parts(cycles: float, overhead: float = 0) -> int:
+    """Into how many a kernel call of this cost is cut, if each adds `overhead`."""
+    return 1 if cycles < 2 * SHORTEST_PART else _pieces(cycles, 4 * SHORTEST_PART, overhead)
+
+
+def team(cycles: float, overhead: float = 0) -> tuple[int, int]:
+    """The parts of a kernel call, and how many threads share them."""
+    if (count := parts(cycles, overhead)) == 1:
+        return 1, 1
+    if (hands := min(count, _usable_threads())) > 1:
+        crew.hire(hands - 1)
+        _pool(os.getpid()).keep_off_this_core()
+    return count, hands
+
+
+def shared(
+    call: Callable[[int, int, Any], Result], size: int, cycles: float, overhead: float = 0
+) -> Result:
+    """Call a kernel on (0, size, team); if that is long, so that Ctrl-C and progress are seen."""
+    count, hands = team(cycles, overhead)
+    if cycles < LONGEST_TASK / 30:
+        return call(0, size, (count, hands))
+    with progress.bar(count) as step:
+        done = 0
+
+        def tell(part: int) -> None:
+            nonlocal done
+            while done <= part:
+                done += 1
+                step()
+
+        return call(0, size, (count, hands, tell))
+
+
 def split(size: int, cycles: float, overhead: float = 0) -> list[tuple[int, int]]:
     """Cut range(size), which costs `cycles`, into (start, stop) pairs that cost `overhead` each."""
     if cycles < 2 * SHORTEST_TASK:
         return [(0, size)]
-    # Tasks lengthen with the job: small jobs get two or four, large ones enough for many cores.
-    affordable = (cycles / (SHORTEST_TASK / 2 + 10 * overhead)) ** 0.75
-    count = 1 << int(max(affordable, 1 + (cycles > 2 * overhead))).bit_length() - 1
-    count = min(size, max(min(count, 64), int(cycles / LONGEST_TASK)))
+    count = min(size, _pieces(cycles, SHORTEST_TASK, overhead))
     return list(pairwise(size * i // count for i in range(count + 1)))
 
 
@@ -95,8 +144,7 @@ def run(
 def _run(
     work: Callable[[Task], Result], tasks: Sequence[Task], combine: Callable[[Result], object]
 ) -> None:
-    shared = len(tasks) > 1 and not getattr(_this_thread, "alone", False)
-    helpers = min(len(tasks), thread_count()) - 1 if shared else 0
+    helpers = min(len(tasks), _usable_threads()) - 1 if len(tasks) > 1 else 0
     if not helpers:
         for task in tasks:
             combine(work(task))

@@ -2,7 +2,7 @@
 
 cdef extern from *:
     """
-    enum { LANES = VECTOR_BYTES / sizeof(REAL), STRIP = 3 * LANES };
+    enum { LANES = VECTOR_BYTES / sizeof(REAL), STRIP = 3 * LANES, ACROSS = STRIP / DOUBLES };
     typedef VECTOR(REAL, LANES) vreal;
     typedef VECTOR(REAL, DOUBLES) vpacked;
     #define narrow(v) __builtin_convertvector(v, vpacked)
@@ -10,6 +10,7 @@ cdef extern from *:
     enum:
         LANES
         STRIP  # columns of a tile
+        ACROSS  # float64 vectors in as many columns
 
     ctypedef double real "REAL"  # float or double, as the build says
     ctypedef double vreal
@@ -28,6 +29,31 @@ cdef struct Panel:  # items (columns, usually) in strips, each running along the
 
 cdef inline real* start_of(Panel panel, size_t item) noexcept nogil:
     return panel.data + item // STRIP * panel.strip_step + item % STRIP * panel.item_step
+
+
+cdef inline Py_ssize_t count_strips(Py_ssize_t width) noexcept nogil:
+    return (width + STRIP - 1) // STRIP
+
+
+cdef inline Panel from_strip(Panel panel, Py_ssize_t first) noexcept nogil:
+    panel.data += first * panel.strip_step
+    return panel
+
+
+cdef inline Py_ssize_t spread(Py_ssize_t size) noexcept nogil:
+    """`size` reals padded to an odd number of cache lines, so that steps do not share a set."""
+    return (round_up(size * sizeof(real), 64) | 64) // sizeof(real)
+
+
+cdef Panel new_strips(list keep, Py_ssize_t depth, Py_ssize_t width, int copies) except *:
+    """Room for panels of this width, each `count_strips(width)` strips after the last."""
+    # A single strip is only as wide as it must be.
+    cdef Py_ssize_t step = min(round_up(width, LANES), STRIP)
+    cdef Py_ssize_t strip_step = spread(depth * step)
+    cdef Py_ssize_t size = strip_step * count_strips(width) * copies + STRIP
+    # Tiles that overhang the last vector read what is never packed.
+    cdef bint overhung = LANES % TILE_ROWS != 0
+    return Panel(<real*>scratch(keep, size * sizeof(real), overhung), strip_step, 1, step)
 
 
 cdef inline void add_vector(double* out, vreal vector) noexcept nogil:
@@ -95,7 +121,7 @@ cdef void any_tile(
 
 
 cdef inline Py_ssize_t count_tiles(Py_ssize_t height, Py_ssize_t width) noexcept nogil:
-    return (height + TILE_ROWS - 1) // TILE_ROWS * ((width + STRIP - 1) // STRIP)
+    return (height + TILE_ROWS - 1) // TILE_ROWS * count_strips(width)
 
 
 cdef void multiply(

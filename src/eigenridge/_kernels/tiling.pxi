@@ -13,16 +13,7 @@ cdef struct Tiling:
     Py_ssize_t height
     Py_ssize_t width
     double* buffer  # NULL if lines are read in place
-
-
-cdef Table new_table(list keep, Py_ssize_t rows, Py_ssize_t columns) except *:
-    """Zeros, with rows an odd number of cache lines apart so that they do not share a set."""
-    cdef Py_ssize_t step = round_up(columns, 8) | 8
-    return Table(<double*>scratch(keep, 8 * rows * step, True), step)
-
-
-cdef inline Table from_column(Table table, Py_ssize_t first) noexcept nogil:
-    return Table(table.data + first, table.row_step)
+    Py_ssize_t buffer_size  # Each hand has one.
 
 
 cdef inline double at(Factors factors, Py_ssize_t i) noexcept nogil:
@@ -69,9 +60,9 @@ include "kinds.pxi"
 
 
 cdef Tiling choose_tiling(
-    list keep, const Operand* A, Py_ssize_t rows, Py_ssize_t k, bint read_twice
+    list keep, const Operand* A, Py_ssize_t rows, Py_ssize_t k, bint read_twice, int hands
 ) except *:
-    cdef Py_ssize_t p = max(A.columns, 1), longest = NEAR // min(k, GROUP), size
+    cdef Py_ssize_t p = max(A.columns, 1), longest = NEAR // min(k, GROUP)
     cdef Tiling tiling
     # Short rows are quicker to transpose than to sum one by one.
     tiling.by_rows = runs_along_rows(A) and (p >= 8 or rows < 8)
@@ -91,9 +82,15 @@ cdef Tiling choose_tiling(
         elif not in_place or k > GROUP:
             tiling.width = 8
     tiling.height, tiling.buffer = max(1, min(tiling.height, rows)), NULL
+    tiling.buffer_size = round_up((tiling.height + 16) * (tiling.width + 16), 8)
     if not in_place:
-        size = 8 * (tiling.height + 16) * (tiling.width + 16)
-        tiling.buffer = <double*>scratch(keep, size, False)
+        tiling.buffer = <double*>scratch(keep, 8 * hands * tiling.buffer_size, False)
+    return tiling
+
+
+cdef inline Tiling for_hand(Tiling tiling, int hand) noexcept nogil:
+    if tiling.buffer:
+        tiling.buffer += hand * tiling.buffer_size
     return tiling
 
 

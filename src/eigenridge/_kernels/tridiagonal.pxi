@@ -141,29 +141,47 @@ cdef double refine_value(Tridiagonal T, const double* z, double* value, double* 
     return sqrt(dot(r, r, n))
 
 
+cdef struct Batches:
+    Tridiagonal T
+    double bound
+    Py_ssize_t count
+    double* values
+    double* vectors
+    Table work  # a row for each hand
+
+
+cdef void solve_batch(void* shared, int part, int hand) noexcept nogil:
+    cdef Batches* job = <Batches*>shared
+    cdef Py_ssize_t first = part * BATCH, count = min(BATCH, job.count - first)
+    bisect(job.T, job.bound, first, count, job.values + first)
+    twist(
+        job.T, job.values + first, count, job.vectors + first * job.T.order,
+        from_row(job.work, hand).data,
+    )
+
+
 cdef bint solve_tridiagonal(
-    Tridiagonal T, Py_ssize_t count, double* values, double* vectors, double* work
-) noexcept nogil:
+    Tridiagonal T, Py_ssize_t count, double* values, double* vectors, Table work, Team team
+) except -1 nogil:
     """False if values are too close for their vectors to be found separately."""
-    cdef Py_ssize_t n = T.order, first, i, j
+    cdef Py_ssize_t n = T.order, i, j
     cdef double bound = LEAST_PIVOT, left
     cdef double* z
     for i in range(n):
         left = fabs(T.beside[i - 1]) if i else 0
         bound = max(bound, 1.001 * (fabs(T.diagonal[i]) + fabs(T.beside[i]) + left))
-    for first from 0 <= first < count by BATCH:
-        bisect(T, bound, first, min(BATCH, count - first), values + first)
-        twist(T, values + first, min(BATCH, count - first), vectors + first * n, work)
-        for i in range(first, min(first + BATCH, count)):
-            z = vectors + i * n
-            if i and values[i - 1] - values[i] < 64 * DBL_EPSILON * bound:
-                return False
-            # What a vector holds of another goes with the rounding errors over their gap.
-            for j in range(i):
-                if values[j] - values[i] < bound / 64:
-                    remove_part(z, vectors + j * n, n)
-            left = dot(z, z, n)
-            rescale(z, 1 / sqrt(left), n)
-            if not (left > 0.5 and refine_value(T, z, values + i, work) < 32 * DBL_EPSILON * bound):
-                return False
+    cdef Batches job = Batches(T, bound, count, values, vectors, work)
+    share(solve_batch, NULL, &job, Team((count + BATCH - 1) // BATCH, team.hands, NULL))
+    for i in range(count):
+        z = vectors + i * n
+        if i and values[i - 1] - values[i] < 64 * DBL_EPSILON * bound:
+            return False
+        # What a vector holds of another goes with the rounding errors over their gap.
+        for j in range(i):
+            if values[j] - values[i] < bound / 64:
+                remove_part(z, vectors + j * n, n)
+        left = dot(z, z, n)
+        rescale(z, 1 / sqrt(left), n)
+        if not (left > 0.5 and refine_value(T, z, values + i, work.data) < 32 * DBL_EPSILON * bound):
+            return False
     return True

@@ -54,13 +54,9 @@ def _sparse_map(
     shift = np.zeros(k) if mean is None else np.einsum("i,ij", mean, vectors)
     shift = shift if offset is None else shift - offset
     if X.format == "csc":  # By columns, so that nothing is converted.
-        pushes = np.negative(vectors, order="C", dtype=np.float64)
-        out = (
-            Compressed(X, transposed=True, reused=False).apply(
-                None, np.zeros(k), targets=pushes, back=True
-            )[0]
-            - shift
-        )
+        columns = Compressed(X, transposed=True, reused=False)
+        vectors = vectors if vectors.dtype == FLOAT32 else np.require(vectors, np.float64, "A")
+        out = -shift - columns.apply(None, np.zeros(k), targets=vectors, back=True)[0]
         return out, bool(np.isfinite(out).all())
     rows, out = Compressed(X, reused=False), np.empty((n, k))
     if k == 1 or (X.nnz < p and p > 5000):  # Interleaving the vectors would not be repaid.

@@ -1,6 +1,6 @@
 """Threaded passes over a matrix in compressed-row form."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -19,6 +19,7 @@ class Compressed:
         self._native = (matrix.format == "csr") != transposed
         self.shape = matrix.shape[::-1] if transposed else matrix.shape
         self._reused = reused
+        self._blocks: dict[int, _kernels.sparse.Blocks] = {}
 
     @property
     def ready(self) -> bool:
@@ -29,22 +30,17 @@ class Compressed:
     def csr(self) -> Matrix:
         return (self._source.T if self._transposed else self._source).tocsr()
 
+    @property
+    def matrix(self) -> Matrix:
+        """A CSR or CSC matrix whose arrays are those of the rows."""
+        return self._source if self._native else self.csr
+
     @cached_property
     def rows(self) -> "_kernels.sparse.Rows":
-        rows = compressed_rows(self._source if self._native else self.csr)
+        rows = compressed_rows(self.matrix)
         if self._reused:
             rows.order_short_rows()
         return rows
-
-    def split(self, cycles: float, overhead: float) -> list[tuple[int, int]]:
-        """Ranges of rows with equal numbers of entries."""
-        starts = (self._source if self._native else self.csr).indptr
-        n_rows = len(starts) - 1
-        if cycles < 2 * threads.SHORTEST_TASK:
-            return [(0, n_rows)]
-        count = len(threads.split(n_rows, cycles, overhead))
-        cuts = np.searchsorted(starts, np.arange(1, count) * (starts[-1] / count)).tolist()
-        return list(zip([0, *cuts], [*cuts, n_rows], strict=True))
 
     def apply(
         self,
@@ -57,40 +53,59 @@ class Compressed:
         targets: Array | None = None,
         back: bool = False,
     ) -> tuple[Array, Array]:
-        """`Rows.apply` over all rows, in threads; returns its `back` and `shift_sums`."""
-        (n, p), k, rows = self.shape, len(vector_shift), self.rows
-        size = p if back else 0
-
-        def work(part: tuple[int, int]) -> Array:
-            sums = _kernels.sparse.padded_zeros(size + 1, k)
-            rows.apply(
-                *part, row_scale, row_shift, vectors, vector_shift, image, targets,
-                sums[:size] if back else None, sums[size, :k],
-            )  # fmt: skip
-            return sums
-
+        """`Rows.apply` over all rows; returns its `back` and `shift_sums`."""
+        (n, p), k = self.shape, len(vector_shift)
+        pulled, sums = _kernels.sparse.padded_zeros(p, k) if back else None, np.zeros(k)
+        arguments = row_scale, row_shift, vectors, vector_shift, image, targets, pulled, sums
         cycles = self.cycles(k) * ((vectors is not None) + back) / 2 + 4 * n * k
-        total = threads.add_up(work, self.split(cycles, 5 * size * k))
-        return total[:size, :k], total[size, :k]
+        threads.shared(partial(self.rows.apply, *arguments), n, cycles, 2 * p * k * back)
+        return sums[:0] if pulled is None else pulled[:, :k], sums
+
+    def outer(self, vectors: Array, *factors: Array | None, shifted: bool) -> Array:
+        """`Blocks.add_outer` over all columns, which takes these four factors."""
+        (n, p), k = self.shape, vectors.shape[1]
+        cycles, overhead = self.cycles(k) + p * k / 2, n * (60 + 4 * k)
+        # A block's part of Zᵀ vectors should stay in cache, while its rows are still long enough.
+        count = max(
+            threads.parts(cycles, overhead), min(p * k // 50_000, self.matrix.nnz // n // 12)
+        )
+        count = 1 << count.bit_length() - 1
+        if count not in self._blocks:
+            self._blocks[count] = self.rows.cut_columns(self._edges(count))
+        out = np.zeros((n, k))
+        vectors = np.ascontiguousarray(vectors, np.float64)
+        add = partial(self._blocks[count].add_outer, vectors, *factors, shifted, out)  # type: ignore[arg-type]
+        threads.shared(add, count, cycles, overhead)
+        return out
+
+    def _edges(self, count: int) -> Array:
+        """Of blocks of columns with about equal work, as a sample of the entries tells."""
+        p, indices = self.shape[1], self.matrix.indices[: self.matrix.nnz]
+        step = len(indices) // 1000 + 1
+        sample = np.sort(np.concatenate([indices[::step], np.arange(0, p, 6 * step)]))
+        return np.append(sample[np.arange(1, count) * len(sample) // count], p)
 
     def column_sums(self, row_scale: Array | None) -> Array:
         """The sum and the sum of squares of each column, weighted by row_scale²."""
-        p, rows = self.shape[1], self.rows
-
-        def work(part: tuple[int, int]) -> Array:
-            sums = np.zeros((p, 2))
-            rows.add_column_sums(*part, row_scale, sums)
-            return sums
-
-        return threads.add_up(work, self.split(self.cycles(1), 2 * p)).T
+        (n, p), add = self.shape, self.rows.add_column_sums
+        sums = np.zeros((p, 2))
+        threads.shared(partial(add, row_scale, sums), n, self.cycles(0), 4 * p)
+        return sums.T
 
     def row_sums(self, weights: Array | None) -> Array:
         """The same of each row."""
-        sums, rows = np.zeros((self.shape[0], 2)), self.rows
-        threads.run(
-            lambda part: rows.add_row_sums(*part, weights, sums), self.split(self.cycles(0), 0)
-        )
+        sums = np.zeros((self.shape[0], 2))
+        threads.shared(partial(self.rows.add_row_sums, weights, sums), len(sums), self.cycles(0))
         return sums.T
+
+    def gram(self, row_scale: Array | None, cycles: float) -> Array:
+        """The upper triangle of Mᵀ diag(row_scale²) M."""
+        n, p = self.shape
+        gram = np.zeros((p, p))
+        # Parts have sums of their own if those are small, and otherwise each reads every row.
+        overhead = p * p if p <= 256 else 3 * n
+        threads.shared(partial(self.rows.add_gram, row_scale, gram), n, cycles, overhead)
+        return gram
 
     def cycles(self, width: int) -> float:
         """The cost of a pass there and back."""

@@ -1,5 +1,6 @@
 """Threaded products of a dense matrix with vectors: which kernel, which way round, which tasks."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from .. import _kernels
 from .._kernels import threads
 from ..linalg import Array
 from .operand import Operand
-from .products import cycles, packing_kernels, products
+from .products import cycles, products
 
 FUSED_PANEL = 32768  # the longest row that still fits a cache several times over
 
@@ -24,7 +25,7 @@ def _is_thin(A: Operand, k: int) -> bool:
 
 
 def _apply_for(A: Operand, k: int, single: bool) -> Any:
-    return (_kernels.thin if _is_thin(A, k) else packing_kernels(single)).apply
+    return (_kernels.thin if _is_thin(A, k) else _kernels.packing(single)).apply
 
 
 def multiply(
@@ -39,15 +40,8 @@ def multiply(
         )
         out[:] = image if offset is None else image + offset
         return bool(np.isfinite(image).all())
-    apply = _apply_for(A, k, single)
-    tasks = threads.split(n, pass_cycles(n * p, k, 1, single) + n * k, overhead=p * k / 2)
-    if len(tasks) == 1:
-        return apply(A, vectors, 0, n, offset, out, None, None)
-    finite: list[bool] = []
-    threads.run(
-        lambda rows: apply(A, vectors, *rows, offset, out, None, None), tasks, finite.append
-    )
-    return all(finite)
+    apply = partial(_apply_for(A, k, single), A, vectors, offset, out, None, None)
+    return threads.shared(apply, n, pass_cycles(n * p, k, 1, single) + n * k)
 
 
 def multiply_back(A: Operand, images: Array, single: bool = False) -> Array:
@@ -105,12 +99,7 @@ def _there_and_back(
     assert given is not None
     (n, p), k = A.shape, given.shape[1]
     fused = vectors is not None and k > 5 and A.runs_along_rows  # One packing serves both ways.
-    apply = packing_kernels(single).apply if fused else _apply_for(A, k, single)
-
-    def work(rows: tuple[int, int]) -> Array:
-        back = np.zeros((k, p))
-        apply(A, vectors, *rows, None, image, targets, back)
-        return back
-
-    cost = pass_cycles(n * p, k, 1 + (vectors is not None), single)
-    return threads.add_up(work, threads.split(n, cost, overhead=5 * p * k)).T
+    apply = _kernels.packing(single).apply if fused else _apply_for(A, k, single)
+    back, cost = np.zeros((k, p)), pass_cycles(n * p, k, 1 + (vectors is not None), single)
+    threads.shared(partial(apply, A, vectors, None, image, targets, back), n, cost, 2 * p * k)
+    return back.T

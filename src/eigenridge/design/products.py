@@ -1,6 +1,7 @@
 """Threaded sums over the rows of a dense matrix: column sums, Gram matrices and cross products."""
 
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from .._kernels import threads
 from ..linalg import Array
 from .operand import Operand
 
-BLOCK = 1008  # columns per task: whole tiles at every SIMD level, and a few MB of sums
+BLOCK = 1008  # columns per call: whole tiles at every SIMD level, and a few MB of panels
 
 
 class Products(NamedTuple):
@@ -26,25 +27,15 @@ def cycles(elements: float, multiplies: float, single: bool = False) -> float:
     return elements * (1.5 + multiplies / (16 if single else 8))
 
 
-def packing_kernels(single: bool) -> Any:
-    return _kernels.dense32 if single else _kernels.dense64
-
-
 def column_sums(A: Operand) -> Array:
     """The weighted sums of the columns, and the sums of their squares."""
     (n, p), add = A.shape, _kernels.thin.add_column_sums
-    if p > n:
-        sums = np.zeros((2, p))
-        parts = [slice(*columns) for columns in threads.split(p, n * p)]
-        threads.run(lambda part: add(A.columns(part), 0, n, sums[:, part]), parts)
-        return sums
-
-    def work(rows: tuple[int, int]) -> Array:
-        sums = np.zeros((2, p))
-        add(A, *rows, sums)
-        return sums
-
-    return threads.add_up(work, threads.split(n, n * p, overhead=10 * p))
+    sums = np.zeros((2, p))
+    for part in _blocks(p, 8 * BLOCK):
+        block = A if p <= 8 * BLOCK else A.columns(part)
+        width = block.shape[1]
+        threads.shared(partial(add, block, sums[:, part]), n, n * width, overhead=4 * width)
+    return sums
 
 
 def row_squares(A: Operand) -> Array:
@@ -65,38 +56,21 @@ def products(
         np.zeros((2, k)) if measure and k else None,
     )
     thin = gram and not A.transposed and p + k <= (12 if A.runs_along_rows else 36)
-    add_products = (_kernels.thin if thin else packing_kernels(single)).add_products
-    if cycles(n * (p + k), gram * p / 2 + min(k, p), single) < 2 * threads.SHORTEST_TASK:
-        add_products(A, B, 0, n, *totals)
-        return totals
-
-    def work(task: tuple[Operand, Operand | None, Products, tuple[int, int]]) -> list[Any]:
-        left, right, outputs, rows = task
-        if rows[0] == 0:  # The first part is combined before the others, so needs no room.
-            add_products(left, right, *rows, *outputs)
-            return []
-        parts = [None if out is None else np.zeros(out.shape) for out in outputs]
-        add_products(left, right, *rows, *parts)
-        return [(out, part) for out, part in zip(outputs, parts, strict=True) if out is not None]
-
-    def combine(pairs: list[Any]) -> None:
-        for out, part in pairs:
-            threads.add_to(out, part)
-
-    tasks = []
-    jobs = _blocks_of_products(A, B, totals)
-    for left, right, outputs in jobs:
+    add_products = (_kernels.thin if thin else _kernels.packing(single)).add_products
+    jobs = [(A, B, totals)] if max(p, k) <= BLOCK else _blocks_of_products(A, B, totals)
+    for left, right, results in jobs:
         width, height = left.shape[1], 0 if right is None else right.shape[1]
-        cost = cycles(n * width, (outputs.gram is not None) * width / 2 + height, single)
-        size = sum(out.size for out in outputs if out is not None)
-        overhead = size * (3 if size < 1e5 else 8)  # Large sums come fresh from the system.
-        tasks += [(left, right, outputs, rows) for rows in threads.split(n, cost, overhead)]
-    threads.run(work, tasks, combine)
+        rows = (results.gram is not None) * width / 2 + height
+        cost = cycles(n * width, rows, single) + cycles(n * height, 0)
+        # Each part of tall data has sums of its own; otherwise the hands share every panel.
+        by_rows = width * rows < 20_000 or n > 24 * min(rows, width)
+        add = partial(add_products, left, right, results, by_rows)
+        threads.shared(add, n, cost, overhead=4 * width * rows * by_rows)
     return totals
 
 
-def _blocks(size: int) -> list[slice]:
-    count = -(-size // BLOCK)
+def _blocks(size: int, widest: int = BLOCK) -> list[slice]:
+    count = -(-size // widest)
     step = -(-size // (48 * count)) * 48
     return [slice(start, start + step) for start in range(0, size, step)]
 
@@ -126,5 +100,4 @@ def _blocks_of_products(
                 part(totals.right_sums, both, b, i == 0),
             )
             jobs.append((A.columns(a), None if B is None else B.columns(b), outputs))
-    # The off-diagonal blocks are the longest jobs; with them first, the threads finish together.
-    return sorted(jobs, key=lambda job: job[2].gram is not None)
+    return jobs

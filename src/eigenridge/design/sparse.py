@@ -5,7 +5,6 @@ from typing import Any, Self, cast
 import numpy as np
 from scipy import sparse
 
-from .._kernels import threads
 from .._kernels.columns import rescale
 from .._kernels.factor import complete_gram
 from ..linalg import Array, column_dots
@@ -42,10 +41,12 @@ class SparseDesign(Design):
         return self._apply(None, targets=np.negative(images, order="C", dtype=np.float64))
 
     def normal(self, vectors: Array, targets: Array | None = None) -> Array:
-        # Converting costs about ten passes, which fusing wins back only with several vectors.
-        if self._ready or vectors.shape[1] > 1:
+        if self._ready:
             return self._apply(vectors, targets=targets)
-        return super().normal(vectors, targets)
+        if targets is not None:
+            return super().normal(vectors, targets)
+        M, a, u, v, b = self._factors(not self.transposed)
+        return M.outer(vectors, a, u, v, b, shifted=self.centred)
 
     @property
     def _ready(self) -> bool:
@@ -65,11 +66,11 @@ class SparseDesign(Design):
         return other
 
     def stored_rows(self) -> tuple[Matrix, Array]:
-        return self._factors()[0].csr, self._subtracted
+        return self._factors(self.transposed)[0].csr, self._subtracted
 
     def stored_matrix(self) -> Matrix:
         """Z as a float64 CSR matrix, but for what is subtracted implicitly."""
-        M, a, _, _, b = self._factors()
+        M, a, _, _, b = self._factors(self.transposed)
         rows = M.csr
         values = rows.data[: rows.nnz].astype(np.float64)
         if a is not None:
@@ -101,18 +102,20 @@ class SparseDesign(Design):
         pairs = float(np.square(counts, dtype=np.float64).sum()) / 2
         return 2.5 * pairs + 10 * self.X.nnz + 6 * p * p, cycles(n * p, p / 2 + 40)
 
-    def _factors(self) -> tuple[Compressed, Array | None, Array | None, Array | None, Array | None]:
+    def _factors(
+        self, transposed: bool
+    ) -> tuple[Compressed, Array | None, Array | None, Array | None, Array | None]:
         """M, a, u, v and b, with None for ones."""
         self.measure()
         mean = self._implicit_mean
-        if self.transposed:
+        if transposed:
             return self._forms[1], self.scale, mean, None, self.root_weights
         return self._forms[0], self.root_weights, None, mean, self.scale
 
     def _apply(
         self, vectors: Array | None, *, image: Array | None = None, targets: Array | None = None
     ) -> Array:
-        M, a, u, v, b = self._factors()
+        M, a, u, v, b = self._factors(self.transposed)
         if vectors is None:
             assert targets is not None
             shift = np.zeros(targets.shape[1])
@@ -165,21 +168,8 @@ class SparseDesign(Design):
         return gram
 
     def _gram_by_entries(self, cost: float) -> Array:
-        M, a, u, v, b = self._factors()
-        rows, (n, p) = M.rows, self.shape
-        if p <= 256:
-
-            def work(part: tuple[int, int]) -> Array:
-                sums = np.zeros((p, p))
-                rows.add_gram(*part, a, 0, p, sums)
-                return sums
-
-            gram = threads.add_up(work, M.split(cost, p * p))
-        else:
-            gram = np.zeros((p, p))
-            # Bands of the result, thin enough to stay in cache if the data repays the rescans.
-            bands = threads.split(p, cost, overhead=3 * n)
-            threads.run(lambda band: rows.add_gram(0, n, a, *band, gram[slice(*band)]), bands)
+        M, a, u, v, b = self._factors(self.transposed)
+        gram, (n, p) = M.gram(a, cost), self.shape
         if not self.centred:
             complete_gram(gram, None, None, b)
             return gram

@@ -34,13 +34,16 @@ class Cholesky(NamedTuple):
         return rows.T
 
 
-def cholesky(gram: Array, alpha: float, overwrite: bool = False) -> Cholesky:
+def cholesky(gram: Array, alpha: float, overwrite: bool = False, single: bool = False) -> Cholesky:
     """Of gram + alpha I, from its upper triangle. The condition is infinite if that fails.
 
-    With `overwrite`, L takes the place of `gram`, and its other triangle is not cleared.
+    With `overwrite`, L takes the place of `gram`, and its other triangle is not cleared. If
+    `single`, products may be rounded to float32.
     """
     upper = gram if overwrite else np.zeros(gram.shape)
     norms = equilibrate(gram, alpha, upper)
-    cached = len(gram) <= LARGEST_CACHED
-    definite = _kernels.dense64.factor_upper(upper) if cached else factor_by_lapack(upper)
+    if (order := len(gram)) <= LARGEST_CACHED:
+        definite = _kernels.packing(single).factor_upper(upper, threads.team(order**3 / 200))
+    else:
+        definite = factor_by_lapack(upper)
     return Cholesky(upper.T, norms, estimate_condition(upper) if definite else np.inf)

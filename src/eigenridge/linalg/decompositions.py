@@ -5,6 +5,7 @@ from scipy import linalg
 from scipy.linalg import blas, lapack
 
 from .. import _kernels
+from .._kernels import threads
 from .._kernels.jacobi import jacobi_svd
 from .blas import Array, blas_for, column_norms, product
 from .patience import LONG, interruptibly
@@ -33,7 +34,7 @@ def largest_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
     if by_kernel < by_lapack:
         rows = matrix if matrix.strides[1] == 8 and matrix.flags.behaved else matrix.copy()
         with blas_for(order**3 * (order > 100)):
-            if pairs := _kernels.eigen.leading_pairs(rows, count):
+            if pairs := _kernels.eigen.leading_pairs(rows, count, threads.team(by_kernel / 2)):
                 return pairs[0], pairs[1].T
     if 2 * order**3 >= LONG:
         values, vectors = interruptibly(2 * order**3, lambda: np.linalg.eigh(matrix.T))

@@ -1,0 +1,214 @@
+# Sharing a sparse pass among the crew: by rows, by bands of the result, or by blocks of columns.
+
+cdef struct Targets:  # that are not contiguous float64
+    const char* data
+    Py_ssize_t down
+    Py_ssize_t across
+    bint single
+
+
+cdef struct RowParts:
+    Pass whole
+    Team team
+    Py_ssize_t size  # of `out`, if all rows add to it
+    Table sums  # for each hand: room for that, or nothing
+    Table shift_sums
+    Targets targets
+    Table copies  # for each hand, of some rows of `targets`
+    Py_ssize_t height
+
+
+cdef inline Py_ssize_t start_of(Storage M, Py_ssize_t row) noexcept nogil:
+    return (<cnp.int64_t*>M.starts)[row] if M.wide else (<cnp.int32_t*>M.starts)[row]
+
+
+cdef Py_ssize_t first_row(const RowParts* job, int part) noexcept nogil:
+    """Parts have equal work: a row costs as much as a few entries."""
+    cdef Storage M = job.whole.M
+    cdef Py_ssize_t low = job.whole.start, high = job.whole.stop, middle
+    cdef Py_ssize_t goal = cut(start_of(M, low) + 4 * low, start_of(M, high) + 4 * high, job.team, part)
+    while low < high:
+        middle = (low + high) // 2
+        if start_of(M, middle) + 4 * middle < goal:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+cdef void copy_targets(Targets T, const Pass* job, double* out) noexcept nogil:
+    cdef Py_ssize_t i, j, k = job.width
+    cdef const char* column
+    for j in range(k):
+        column = T.data + job.start * T.down + j * T.across
+        for i in range(job.stop - job.start):
+            out[i * k + j] = (
+                (<float*>(column + i * T.down))[0] if T.single else (<double*>(column + i * T.down))[0]
+            )
+
+
+cdef void pass_part(void* shared, int part, int hand) noexcept nogil:
+    cdef RowParts* job = <RowParts*>shared
+    cdef Pass own = job.whole
+    cdef Py_ssize_t stop = first_row(job, part + 1)
+    own.start, own.stop = first_row(job, part), stop
+    if part:  # The first part is combined before the others, so it needs no copy.
+        own.shift_sums = from_row(job.shift_sums, hand).data
+        clear(from_row(job.shift_sums, hand), 1)
+    if part and job.size:
+        own.out.data = from_row(job.sums, hand).data
+        memset(own.out.data, 0, 8 * job.size)
+    while own.start < stop:
+        if job.targets.data:
+            own.stop = min(own.start + job.height, stop)
+            copy_targets(job.targets, &own, from_row(job.copies, hand).data)
+            own.targets, own.first_target = from_row(job.copies, hand).data, own.start
+        run_pass(own)
+        own.start = own.stop
+
+
+cdef void add_part(void* shared, int part, int hand) noexcept nogil:
+    cdef RowParts* job = <RowParts*>shared
+    if part:
+        add_table(job.whole.out, from_row(job.sums, hand), 1, job.size)
+        add_table(Table(job.whole.shift_sums, 0), from_row(job.shift_sums, hand), 1, job.whole.width)
+
+
+cdef int share_rows(Pass whole, Py_ssize_t size, cnp.ndarray targets, team) except -1:
+    cdef RowParts job
+    cdef list keep = []
+    job.whole, job.team, job.size, job.targets.data = whole, team_of(team), size, NULL
+    if job.team.parts > 1:
+        job.sums = new_table(keep, job.team.hands, size, False)
+        job.shift_sums = new_table(keep, job.team.hands, whole.width, False)
+    if targets is not None:
+        job.targets.single = cnp.PyArray_TYPE(targets) == cnp.NPY_FLOAT
+        if not (job.targets.single or cnp.PyArray_TYPE(targets) == cnp.NPY_DOUBLE) or (
+            not cnp.PyArray_ISBEHAVED_RO(targets)
+        ):
+            raise ValueError("cannot read these targets in place")
+        if job.targets.single or not cnp.PyArray_IS_C_CONTIGUOUS(targets):
+            job.targets.data = <char*>cnp.PyArray_DATA(targets)
+            job.targets.down, job.targets.across = targets.strides[0], targets.strides[1]
+            job.height = max(32, 2048 // max(whole.width, 1))
+            job.copies = new_table(keep, job.team.hands, job.height * whole.width, False)
+        else:
+            job.whole.targets = <double*>cnp.PyArray_DATA(targets)
+    with nogil:
+        share(pass_part, add_part, &job, job.team)
+    return 0
+
+
+cdef void band_part(void* shared, int part, int hand) noexcept nogil:
+    cdef RowParts* job = <RowParts*>shared
+    cdef Pass own = job.whole
+    # The bands of a triangle hold equal areas.
+    own.first = <Py_ssize_t>(own.last * (1 - sqrt(1 - part / <double>job.team.parts)))
+    own.last = <Py_ssize_t>(own.last * (1 - sqrt(1 - (part + 1) / <double>job.team.parts)))
+    own.out = from_row(own.out, own.first)
+    run_pass(own)
+
+
+cdef int share_bands(Pass whole, team) except -1:
+    cdef RowParts job
+    job.whole, job.team = whole, team_of(team)
+    with nogil:
+        share(band_part, NULL, &job, job.team)
+    return 0
+
+
+cdef void find_cuts(
+    const index* columns, const index* starts, Py_ssize_t n_rows, const Py_ssize_t[::1] edges,
+    index* cuts,
+) noexcept nogil:
+    cdef Py_ssize_t i, b, s, length, half
+    for i in range(n_rows):
+        s = cuts[i] = starts[i]
+        for b in range(1, edges.shape[0] - 1):
+            length = starts[i + 1] - s
+            while length:  # Arithmetic, since a branch could not be foreseen.
+                half = length // 2
+                s += (length - half) * (columns[s + half] < edges[b])
+                length = half
+            cuts[b * n_rows + i] = s
+        cuts[(edges.shape[0] - 1) * n_rows + i] = starts[i + 1]
+
+
+cdef struct Outer:
+    Pass each
+    const Py_ssize_t* edges
+    const double* column_shift
+    const double* column_scale
+    bint shifted
+    double* out
+    # Each hand has its own of the rest.
+    Table middles  # the block's rows of Zᵀ vectors
+    Table images
+    Table levels  # three rows: zeros, and the products with either shift
+
+
+cdef inline void finish_middle(
+    const Outer* job, Py_ssize_t first, Py_ssize_t count, double* middle, const double* pulled,
+    double* levels, Py_ssize_t k,
+) noexcept nogil:
+    """Subtract the shifts' part, scale twice, and take the product with the column shift."""
+    cdef Py_ssize_t step = padded_width(k), j, c
+    cdef const double* shifts = job.column_shift
+    cdef const double* scales = job.column_scale
+    cdef double shift, scale
+    cdef vdouble level, lanes, lane_shifts, lane_scales
+    for c from 0 <= c < k by DOUBLES:
+        level, j = ZERO, 0
+        while k == 1 and j + DOUBLES <= count:
+            lane_shifts = load(shifts + first + j) if shifts else ZERO + 1
+            lane_scales = load(scales + first + j) if scales else ZERO + 1
+            lanes = (load(middle + j) - lane_shifts * pulled[0]) * (lane_scales * lane_scales)
+            (<vdouble*>(middle + j))[0] = lanes
+            level += lane_shifts * lanes
+            j += DOUBLES
+        if k == 1:
+            levels[0] = total_of(level)
+        for j in range(j, count):
+            shift, scale = shifts[first + j] if shifts else 1, scales[first + j] if scales else 1
+            if k == 1:
+                middle[j] = (middle[j] - shift * pulled[0]) * (scale * scale)
+                levels[0] += shift * middle[j]
+            else:
+                lanes = (load(middle + j * step + c) - shift * load(pulled + c)) * (scale * scale)
+                (<vdouble*>(middle + j * step + c))[0] = lanes
+                level += shift * lanes
+        if k > 1:
+            (<vdouble*>(levels + c))[0] = level
+
+
+cdef void outer_block(void* shared, int part, int hand) noexcept nogil:
+    """The way back takes the vectors for targets, so the image has the wrong sign."""
+    cdef Outer* job = <Outer*>shared
+    cdef Pass own = job.each
+    cdef Py_ssize_t first = job.edges[part], count = job.edges[part + 1] - first, k = own.width
+    cdef double* middle = from_row(job.middles, hand).data
+    cdef Table levels = from_row(job.levels, 3 * hand)
+    cdef double* pulled = from_row(levels, 1).data
+    cdef double* pushed = from_row(levels, 2).data
+    clear(levels, 3)
+    memset(middle, 0, 8 * count * padded_width(k))
+    own.M.starts = <char*>own.M.starts + part * own.stop * (8 if own.M.wide else 4)
+    own.out.data, own.first, own.vector_shift = middle, first, levels.data
+    own.shift_sums = pulled if job.shifted else pushed
+    run_pass(own)
+    if k == 1 and (job.shifted or job.column_scale):
+        finish_middle(job, first, count, middle, pulled, pushed, 1)
+    elif job.shifted or job.column_scale:
+        finish_middle(job, first, count, middle, pulled, pushed, k)
+    own.vectors, own.targets, own.image = middle, NULL, from_row(job.images, hand).data
+    own.out.data, own.shift_sums = NULL, pulled
+    own.vector_shift = pushed if job.shifted else levels.data
+    run_pass(own)
+
+
+cdef void subtract_image(void* shared, int part, int hand) noexcept nogil:
+    cdef Outer* job = <Outer*>shared
+    cdef const double* image = from_row(job.images, hand).data
+    cdef Py_ssize_t i
+    for i in range(job.each.stop * job.each.width):
+        job.out[i] -= image[i]
