@@ -16,7 +16,7 @@ from scipy import linalg, sparse, special
 from test_design import LAYOUTS
 
 from eigenridge import _kernels
-from eigenridge._kernels import columns, crew, errors, factor, signs
+from eigenridge._kernels import columns, crew, errors, factor, means, signs
 from eigenridge.design.inputs import READ_IN_PLACE, as_matrix, compressed_rows
 from eigenridge.design.operand import Operand
 from eigenridge.linalg import cholesky
@@ -208,7 +208,7 @@ def compressed(rng):
     M *= pick(rng, extreme_units("dense64")) if dtype == "f8" else 1
     form = pick(
         rng,
-        ["csr", "csc", "coo", "bsr", "dia", "lil", "dok"] if 0 < n * p and n + p < 100 else ["csr"],
+        ["csr", "csc", "coo", "bsr", "dia", "lil", "dok"] if n * p > 0 and n + p < 100 else ["csr"],
     )
     X = sparse.coo_array(M.astype(dtype)).asformat(form)
     if form in ("csr", "csc"):
@@ -462,7 +462,7 @@ def test_arithmetic_on_a_few_columns(rng):
     assert_array_equal(A, want)
     assert_array_equal(columns.largest_columns(np.array(B, "f4", order="C")), B.argmax(axis=1))
     sample = whole(rng, pick(rng, [1, 5, 31]), n)
-    assert_array_equal(columns.medians(sample.copy()), np.median(sample, axis=0))
+    assert_array_equal(means.medians(sample.copy()), np.median(sample, axis=0))
 
 
 @every_level
@@ -550,8 +550,13 @@ def test_deciding_entries(rng):
     X = whole(rng, pick(rng, [0, *SMALL]), pick(rng, SMALL + 5 * VERY_LARGE))
     X[:, : rng.integers(X.shape[1])] /= 2
     X *= pick(rng, [1, 2.0**-140, 2.0**120])
-    got = signs.deciding_entries(laid_out(rng, X.astype(pick(rng, ["f4", "f8"]))))
-    assert_array_equal(got, abs(X).argmax(axis=1))
+    rows = laid_out(rng, X.astype(pick(rng, ["f4", "f8"])))
+    flipped = np.empty(X.shape, rows.dtype) if rows.strides[1] == rows.itemsize else None
+    positions, found = signs.deciding_entries(rows, flipped, some_team(rng))
+    assert_array_equal(positions, abs(X).argmax(axis=1))
+    assert_array_equal(found, np.where(X[np.arange(len(X)), positions] < 0, -1, 1))
+    if flipped is not None:
+        assert_array_equal(flipped, X * found[:, None])
 
 
 @given(generators)

@@ -131,17 +131,17 @@ def test_auto_goes_direct_when_iteration_fails(rng):
 
 
 @pytest.mark.parametrize(
-    ("direct", "one_pass", "dense", "single", "want"),
+    ("direct", "one_pass", "exact", "single", "want"),
     [
-        (1e7, 1e3, False, False, "cholesky"),
+        (1e7, 1e3, True, False, "cholesky"),
         (1e9, 1e8, False, False, "cholesky"),
         (1e11, 1e7, False, False, "sparse_cg"),
         (4e9, 1e8, True, False, "cholesky"),
         (4e9, 1e8, True, True, "sparse_cg"),
     ],
 )
-def test_first_choice(direct, one_pass, dense, single, want):
-    assert first_choice(direct, one_pass, dense, single) == want
+def test_first_choice(direct, one_pass, exact, single, want):
+    assert first_choice(direct, one_pass, exact, single) == want
 
 
 @every_solver

@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 
-from arrays cimport doubles_of, entry, scratch, strided_dot, table_of
+from arrays cimport doubles_of, entry, scratch, strided_dot
 
 import numpy as np
 
@@ -76,7 +76,12 @@ def combine(target not None, keep, source not None, add):
     cdef const double* y
     cdef double first, second
     with nogil:
-        if k >= 8 and A.across == B.across == 1:
+        if A.down == B.down == 1:
+            for j in range(k):
+                x, y, first, second = A.data + j * A.across, B.data + j * B.across, a[j], b[j]
+                for i in range(n):
+                    x[i] = x[i] * first + y[i] * second
+        elif k >= 8 and A.across == B.across == 1:
             for i in range(n):
                 x, y = A.data + i * A.down, B.data + i * B.down
                 for j in range(k):
@@ -87,6 +92,16 @@ def combine(target not None, keep, source not None, add):
                     x, y, first, second = A.data + j * A.across, B.data + j * B.across, a[j], b[j]
                     for i in range(top, min(top + CHUNK, n)):
                         x[i * A.down] = x[i * A.down] * first + y[i * B.down] * second
+
+
+cdef inline double rescale_run(
+    double* x, Py_ssize_t x_step, const double* y, Py_ssize_t y_step, const double* shifts,
+    const double* scales, double level, Py_ssize_t size,
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(size):
+        x[i * x_step] = (y[i * y_step] - shifts[i] * level) * scales[i]
+    return strided_dot(x, x_step, shifts, 1, size)
 
 
 def rescale(source not None, scale, shift, levels, target not None):
@@ -127,9 +142,10 @@ def rescale(source not None, scale, shift, levels, target not None):
             for j in range(k):
                 x, y = A.data + top * A.down + j * A.across, B.data + top * B.down + j * B.across
                 amount = level[j]
-                for i in range(height):
-                    x[i * A.down] = (y[i * B.down] - u[i] * amount) * s[i]
-                out[j] += strided_dot(x, A.down, u, 1, height)
+                if A.down == B.down == 1:
+                    out[j] += rescale_run(x, 1, y, 1, u, s, amount, height)
+                else:
+                    out[j] += rescale_run(x, A.down, y, B.down, u, s, amount, height)
     return sums
 
 
@@ -147,24 +163,3 @@ def largest_columns(const entry[:, ::1] scores):
                 largest = scores[i, j] if scores[i, j] > largest else largest
             out[i] = best
     return positions
-
-
-def medians(sample not None):
-    """The middle entry of each column of an odd number of rows, which are reordered."""
-    cdef Py_ssize_t n, k, left, i, last, j
-    n, k = sample.shape
-    cdef double* data = table_of(sample, n, k).data
-    cdef Py_ssize_t step = table_of(sample, n, k).row_step
-    cdef double* upper
-    cdef double* lower
-    cdef double a, b
-    with nogil:
-        for left from 0 <= left < k by CHUNK:
-            for last in range(n - 1, n // 2 - 1, -1):
-                lower = data + last * step
-                for i in range(last):
-                    upper = data + i * step
-                    for j in range(left, min(left + CHUNK, k)):
-                        a, b = upper[j], lower[j]
-                        upper[j], lower[j] = a if a < b else b, a if a > b else b
-    return sample[n // 2].copy()

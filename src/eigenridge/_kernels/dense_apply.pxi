@@ -4,38 +4,6 @@ cdef enum:
     BAND = 480  # vectors that are packed at a time: whole strips at every SIMD level
 
 
-cdef bint store_rows(
-    Table image, Py_ssize_t height, Py_ssize_t width, const double* offset, char* out,
-    Py_ssize_t step, bint single,
-) noexcept nogil:
-    """Copy rows out, with the offset added; tell whether they are finite.
-
-    If rows are whole, a row's last vector may run into the next row, which is written later.
-    `offset` is padded like the rows of `image`.
-    """
-    cdef Py_ssize_t i, j, padded = round_up(width, DOUBLES), end
-    cdef Py_ssize_t overrun = height - (padded - 1) // width if step == width else 0
-    cdef vdouble lanes, checks = ZERO
-    cdef double value, check = 0
-    for i in range(height):
-        end = padded if i < overrun else width // DOUBLES * DOUBLES
-        for j from 0 <= j < end by DOUBLES:
-            lanes = load(image.data + i * image.row_step + j) + load(offset + j)
-            checks += lanes - lanes
-            if single:
-                (<vsingle*>(<float*>out + i * step + j))[0] = to_single(lanes)
-            else:
-                (<vdouble*>(<double*>out + i * step + j))[0] = lanes
-        for j in range(end, width):
-            value = image.data[i * image.row_step + j] + offset[j]
-            check += value - value
-            if single:
-                (<float*>out)[i * step + j] = <float>value
-            else:
-                (<double*>out)[i * step + j] = value
-    return check + total_of(checks) == 0
-
-
 cdef bint usable_in_place(const Operand* A) noexcept nogil:
     """Whether packing would only copy A."""
     return (
@@ -52,6 +20,7 @@ cdef struct Apply:
     Py_ssize_t count
     Panel v
     const double* offsets  # padded
+    real* rounded_offsets  # NULL unless tiles are written straight to the image
     Py_ssize_t depth  # rows that are multiplied at a time
     Py_ssize_t block  # and columns
     # Each hand has its own of the rest.
@@ -70,13 +39,13 @@ cdef void apply_part(void* shared, int part, int hand) noexcept nogil:
     cdef Product* P = &job.given
     cdef Operand* A = &P.A
     cdef Py_ssize_t p = A.columns, k = P.V.columns, count = job.count, depth = job.depth
-    cdef Py_ssize_t block = job.block, top, height, width, first, step, i, j
+    cdef Py_ssize_t block = job.block, top, height, width, first, step = 0, i, j
     cdef Py_ssize_t start = cut(P.start, P.stop, P.team, part)
     cdef Py_ssize_t stop = cut(P.start, P.stop, P.team, part + 1)
     # Tiles overhang a panel by up to this many rows, which must be there to be read.
     cdef Py_ssize_t overhang = 2 * TILE_ROWS + LANES, row_step = spread(block)
     cdef real* packed = job.packed + hand * packed_size(job)
-    cdef real* rows
+    cdef real* rows = packed
     cdef Table product = from_row(job.product, hand * depth), back = from_row(P.back, job.first)
     cdef Panel u = from_strip(job.u, hand * count_strips(count)), v = job.v
     cdef Operand U = P.V
@@ -90,7 +59,7 @@ cdef void apply_part(void* shared, int part, int hand) noexcept nogil:
         clear(back, count)
     for top from start <= top < stop by depth:
         height = min(depth, stop - top)
-        clear(product, height)
+        clear(product, 0 if job.rounded_offsets else height)
         for first from 0 <= first < p by block:
             width = min(block, p - first)
             if in_place and top + height + overhang <= A.rows:
@@ -106,13 +75,18 @@ cdef void apply_part(void* shared, int part, int hand) noexcept nogil:
                 window = Window(top + height, min(depth, stop - top - height), 0, block)
             ahead = look_ahead(A, window)
             spread_over(&ahead, count_tiles(count, p if back.data else height))
-            if P.forward:
+            if job.rounded_offsets:
+                finite &= store_product(
+                    rows, step, height, v, count, p, job.rounded_offsets + job.first,
+                    <real*>P.image + top * k + job.first, k, &ahead,
+                )
+            elif P.forward:
                 v.data = job.v.data + first * v.depth_step
                 multiply(
                     Panel(rows, STRIP * step, step, 1), height, v, round_up(count, LANES), width,
                     product, False, &ahead,
                 )
-        if P.image:
+        if P.image and not job.rounded_offsets:
             finite &= store_rows(
                 product, height, count, job.offsets + job.first,
                 P.image + (top * k + job.first) * (4 if P.single else 8), k, P.single,
@@ -146,7 +120,7 @@ def apply(left, vectors, offset, image, targets, back, Py_ssize_t start, Py_ssiz
     cdef Apply job
     cdef Product* P = &job.given
     read_product(P, left, vectors, start, stop, team, offset, image, targets, back)
-    cdef Py_ssize_t p = P.A.columns, k = P.V.columns, band = min(k, BAND), hands = P.team.hands
+    cdef Py_ssize_t p = P.A.columns, k = P.V.columns, band = min(k, BAND), hands = P.team.hands, j
     # The way back needs whole rows in the panel.
     job.block, job.depth = p if P.back.data else min(p, 512), 24
     if (k > 24 or not runs_along_rows(&P.A) or p <= 128) and (p > 24 or k <= 48):
@@ -162,7 +136,12 @@ def apply(left, vectors, offset, image, targets, back, Py_ssize_t start, Py_ssiz
     cdef double* offsets = <double*>scratch(keep, (k + LANES) * 8, True)
     if P.offsets:
         memcpy(offsets, P.offsets, k * 8)
-    job.offsets, job.first = offsets, 0
+    job.offsets, job.rounded_offsets, job.first = offsets, NULL, 0
+    cdef bint only_image = P.image and P.forward and not P.back.data
+    if only_image and P.single == (sizeof(real) == 4) and p <= job.block and k >= STRIP:
+        job.rounded_offsets = <real*>scratch(keep, (k + LANES) * sizeof(real), False)
+        for j in range(k + LANES):
+            job.rounded_offsets[j] = <real>offsets[j]
     with nogil:
         while job.first < k:
             job.count = min(band, k - job.first)

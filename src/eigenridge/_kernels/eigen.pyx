@@ -8,179 +8,21 @@ steps, but reads the matrix twice for each reflector and takes the eigenvalues o
 cimport numpy as cnp
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, copysign, fabs, frexp, ldexp, sqrt
-from scipy.linalg.cython_lapack cimport dstedc
+from libc.string cimport memcpy
+from scipy.linalg.cython_lapack cimport dstedc, dsterf
 
 from arrays cimport (
     Table, doubles_of, from_row, largest_size, new_table, round_up, scratch, table_of
 )
 from eigenridge._kernels.crew cimport Team, share, team_of
-from simd cimport DOUBLES, ZERO, splat, total_of, vdouble
+from simd cimport DOUBLES, ZERO, bits_lane_of, bits_of, splat, total_of, vbits, vdouble
 
 import numpy as np
 
 cnp.import_array()
 
 include "tridiagonal.pxi"
-
-cdef enum:
-    STRIP = 3 * DOUBLES  # vectors that are reflected together
-    TURN = 8  # rows that a part takes in a row
-
-
-cdef inline vdouble* row_of(Table A, Py_ssize_t i) noexcept nogil:
-    return <vdouble*>(A.data + i * A.row_step)
-
-
-cdef inline void update_rows(
-    Table A, Py_ssize_t top, const double* u, const double* w, const double* v, double* image,
-    int count,
-) noexcept nogil:
-    """Subtract u wᵀ + w uᵀ from `count` (a constant) rows, and add their part of A v to `image`.
-
-    Only the upper triangle is kept, and whole blocks of DOUBLES on the diagonal.
-    """
-    cdef vdouble[2] us, ws, vs, sums
-    cdef vdouble entries, mirrored, uj, wj, vj
-    cdef Py_ssize_t j, first = top // DOUBLES
-    cdef int r
-    uj, wj, vj = (<vdouble*>u)[first], (<vdouble*>w)[first], (<vdouble*>v)[first]
-    for r in range(count):
-        us[r], ws[r], vs[r] = splat(u[top + r]), splat(w[top + r]), splat(v[top + r])
-        entries = row_of(A, top + r)[first] - (us[r] * wj + ws[r] * uj)
-        row_of(A, top + r)[first], sums[r] = entries, entries * vj
-    for j in range(first + 1, A.row_step // DOUBLES):
-        uj, wj, vj = (<vdouble*>u)[j], (<vdouble*>w)[j], (<vdouble*>v)[j]
-        mirrored = (<vdouble*>image)[j]
-        for r in range(count):
-            entries = row_of(A, top + r)[j] - us[r] * wj - ws[r] * uj
-            row_of(A, top + r)[j] = entries
-            sums[r] += entries * vj
-            mirrored += entries * vs[r]
-        (<vdouble*>image)[j] = mirrored
-    for r in range(count):
-        image[top + r] += total_of(sums[r])
-
-
-cdef struct Step:
-    Table A
-    Py_ssize_t order
-    Py_ssize_t k
-    const double* u
-    const double* w
-    double* image  # of the first part
-    Table images  # of the others
-    Team team
-
-
-cdef void update_part(void* shared, int part, int hand) noexcept nogil:
-    """A part keeps to the same blocks of rows in every step, so that they stay in its cache."""
-    cdef Step* job = <Step*>shared
-    cdef Table A = job.A
-    cdef Py_ssize_t n = job.order, k = job.k, parts = job.team.parts, top, i, end
-    cdef const double* v = from_row(A, k).data
-    cdef double* image = from_row(job.images, part).data if part else job.image
-    for i in range(k // DOUBLES * DOUBLES, A.row_step):
-        image[i] = 0
-    top = (k // (TURN * parts) * parts + part) * TURN
-    while top < n:
-        i, end = max(top, k + 1), min(top + TURN, n)
-        if i % 2 and i < end:
-            update_rows(A, i, job.u, job.w, v, image, 1)
-            i += 1
-        while i + 2 <= end:
-            update_rows(A, i, job.u, job.w, v, image, 2)
-            i += 2
-        if i < end:
-            update_rows(A, i, job.u, job.w, v, image, 1)
-        top += TURN * parts
-
-
-cdef int tridiagonalise(
-    Table A, Tridiagonal T, double* w, double* image, Table images, Team team
-) except -1 nogil:
-    """Row k of A becomes v_k, where the k-th reflector is I - v_k v_kᵀ. `w` starts as zeros.
-
-    Each reflector's update of the matrix shares a pass with the next one's product.
-    """
-    cdef Py_ssize_t n = T.order, j, k
-    cdef double tail, norm
-    cdef double* v
-    cdef double* u = w
-    cdef Step step
-    for k in range(n):
-        v = A.data + k * A.row_step
-        add_multiple(v + k, -u[k], w + k, n - k)
-        add_multiple(v + k, -w[k], u + k, n - k)
-        T.diagonal[k], T.beside[k] = v[k], v[k + 1] if k + 1 < n else 0
-        tail = dot(v + k + 2, v + k + 2, n - k - 2)
-        for j in range(k // DOUBLES * DOUBLES, k + 1 if tail > NEGLIGIBLE * NEGLIGIBLE else n):
-            v[j] = 0
-        if tail > NEGLIGIBLE * NEGLIGIBLE:
-            norm = copysign(sqrt(v[k + 1] * v[k + 1] + tail), v[k + 1])
-            T.beside[k] = -norm
-            v[k + 1] += norm
-            rescale(v + k + 1, 1 / sqrt(norm * v[k + 1]), n - k - 1)
-        # Each part costs a vector of its own, so there are fewer as the matrix shrinks.
-        while team.parts > 1 and (n - k) * (n - k) < 10_000 * team.parts * team.parts:
-            team.parts //= 2
-        step = Step(A, n, k, u, w, image, images, team)
-        share(update_part, NULL, &step, team)
-        for j in range(1, team.parts):
-            add_multiple(image + k, 1, from_row(images, j).data + k, n - k)
-        add_multiple(image + k, -dot(image + k, v + k, n - k) / 2, v + k, n - k)
-        u, w, image = v, image, w
-    return 0
-
-
-cdef inline void reflect(Table A, Py_ssize_t n, vdouble* Z, int count) noexcept nogil:
-    """Multiply rows of `count` (a constant) SIMD vectors by all the reflectors, the last first."""
-    cdef vdouble[3] pending, sums
-    cdef vdouble z
-    cdef const double* u
-    cdef const double* v
-    cdef double ui, vi
-    cdef Py_ssize_t i, k
-    cdef int c
-    for c in range(count):
-        sums[c] = ZERO
-    for k in range(n - 2, -1, -1):
-        u, v = A.data + k * A.row_step, A.data + max(k - 1, 0) * A.row_step
-        for c in range(count):
-            pending[c], sums[c] = sums[c], v[k] * Z[k * count + c]
-        for i in range(k + 1, n):
-            ui, vi = u[i], v[i]
-            for c in range(count):
-                z = Z[i * count + c] - ui * pending[c]
-                Z[i * count + c] = z
-                sums[c] += vi * z
-
-
-cdef struct Reflection:
-    Table A
-    Py_ssize_t order
-    Table vectors
-    Py_ssize_t count
-    Table work  # a row for each hand
-
-
-cdef void reflect_strip(void* shared, int part, int hand) noexcept nogil:
-    cdef Reflection* job = <Reflection*>shared
-    cdef Py_ssize_t n = job.order, width = min(STRIP, job.count - part * STRIP), i, c
-    cdef Py_ssize_t step = round_up(width, DOUBLES)
-    cdef double* vectors = from_row(job.vectors, part * STRIP).data
-    cdef double* Z = from_row(job.work, hand).data
-    for c in range(step):
-        for i in range(n):
-            Z[i * step + c] = vectors[c * n + i] if c < width else 0
-    if step == DOUBLES:
-        reflect(job.A, n, <vdouble*>Z, 1)
-    elif step == 2 * DOUBLES:
-        reflect(job.A, n, <vdouble*>Z, 2)
-    else:
-        reflect(job.A, n, <vdouble*>Z, 3)
-    for c in range(width):
-        for i in range(n):
-            vectors[c * n + i] = Z[i * step + c]
+include "reflectors.pxi"
 
 
 cdef bint by_lapack(Tridiagonal T, values, rows) except -1:
@@ -199,34 +41,33 @@ cdef bint by_lapack(Tridiagonal T, values, rows) except -1:
     return info == 0
 
 
-def leading_pairs(matrix not None, Py_ssize_t count, pair):
-    """The largest eigenvalues, descending, and their vectors in rows, from the upper triangle.
+cdef struct Reduction:  # of `unit` times a matrix to T, by the reflectors in A
+    Table A
+    Tridiagonal T
+    double unit
+    Team team
+    Table work  # a row for each hand
 
-    None if the matrix is not finite.
-    """
+
+cdef bint reduce(Reduction* R, list keep, matrix, team) except -1:
+    """From the upper triangle. False if that is not finite."""
     cdef Py_ssize_t n = len(matrix), step = round_up(n, DOUBLES), i, j
-    if not 0 < count <= n < 30_000:
-        raise ValueError(f"cannot find {count} eigenvalues of a matrix of order {n}")
+    if not 0 < n < 30_000:
+        raise ValueError(f"cannot reduce a matrix of order {n}")
     cdef Table source = table_of(matrix, n, n)
-    cdef list keep = []
     cdef Table A = Table(<double*>scratch(keep, 8 * (n + 4) * step, False), step)
     cdef double* spare = A.data + n * step
-    cdef Team team = team_of(pair)
-    cdef Table images = new_table(keep, team.parts, step, False)
-    cdef Table work = new_table(keep, team.hands, n * max(3 * BATCH, STRIP), False)
-    cdef Tridiagonal T = Tridiagonal(n, spare, spare + step)
-    values, rows = np.empty(count), np.empty((count, n))
-    cdef double* found = doubles_of(values, count)
-    cdef Table vectors = table_of(rows, count, n)
-    cdef double unit = 1, largest = 0
+    R.A, R.T, R.team = A, Tridiagonal(n, spare, spare + step), team_of(team)
+    R.work = new_table(keep, R.team.hands, n * max(3 * BATCH, STRIP), False)
+    cdef Table images = new_table(keep, R.team.parts, step, False)
+    cdef double unit, largest = 0
     cdef double* row
     cdef int exponent
-    cdef bint solved = False, finite
     with nogil:
         for i in range(n):
             largest = max(largest, largest_size(source.data + i * source.row_step + i, n - i, 1))
         frexp(largest, &exponent)
-        unit = ldexp(1, -max(exponent, -1000))
+        unit = R.unit = ldexp(1, -max(exponent, -1000))
         for j in range(4 * step):
             spare[j] = 0
         for i in range(n):
@@ -237,17 +78,75 @@ def leading_pairs(matrix not None, Py_ssize_t count, pair):
                 row[j] = source.data[i * source.row_step + j] * unit
             for j in range(n, step):
                 row[j] = 0
-        tridiagonalise(A, T, spare + 2 * step, spare + 3 * step, images, team)
-        finite = dot(spare, spare, 2 * step) < INFINITY
-        if finite and count < 300 + n // 8:
-            solved = solve_tridiagonal(T, count, found, vectors.data, work, team)
-    if not (solved or finite and by_lapack(T, values, rows)):
+        tridiagonalise(A, R.T, spare + 2 * step, spare + 3 * step, images, R.team)
+    return dot(spare, spare, 2 * step) < INFINITY
+
+
+cdef int transform_back(const Reduction* R, Table vectors, Py_ssize_t count) except -1 nogil:
+    cdef Reflection job = Reflection(R.A, R.T.order, vectors, count, R.work)
+    return share(reflect_strip, NULL, &job, Team((count + STRIP - 1) // STRIP, R.team.hands, NULL))
+
+
+def leading_pairs(matrix not None, Py_ssize_t count, team):
+    """The largest eigenvalues, descending, and their vectors in rows, from the upper triangle.
+
+    None if the matrix is not finite.
+    """
+    cdef Py_ssize_t n = len(matrix)
+    if not 0 < count <= n:
+        raise ValueError(f"cannot find {count} eigenvalues of a matrix of order {n}")
+    cdef Reduction R
+    cdef list keep = []
+    if not reduce(&R, keep, matrix, team):
         return None
-    cdef Reflection job = Reflection(A, n, vectors, count, work)
+    values, rows = np.empty(count), np.empty((count, n))
+    cdef double* found = doubles_of(values, count)
+    cdef Table vectors = table_of(rows, count, n)
+    cdef bint solved = False
     with nogil:
-        share(reflect_strip, NULL, &job, Team((count + STRIP - 1) // STRIP, team.hands, NULL))
-        rescale(found, 1 / unit, count)
+        if count < 300 + n // 8:
+            solved = solve_tridiagonal(R.T, count, found, vectors.data, R.work, R.team)
+    if not (solved or by_lapack(R.T, values, rows)):
+        return None
+    with nogil:
+        transform_back(&R, vectors, count)
+        rescale(found, 1 / R.unit, count)
     return values, rows
+
+
+def solve_shifted(matrix not None, right_sides not None, shifts not None, team):
+    """Every eigenvalue, ascending, and the solutions (shifts, right sides, order) of matrix + shift I.
+
+    The right sides are in rows. The solutions mean something only where that sum is definite. None
+    if the matrix is not finite.
+    """
+    cdef Reduction R
+    cdef list keep = []
+    if not reduce(&R, keep, matrix, team):
+        return None
+    cdef Py_ssize_t n = R.T.order, k = len(right_sides), count = len(shifts), c, i
+    cdef const double* given = doubles_of(right_sides, k * n)
+    cdef const double* shift = doubles_of(shifts, count)
+    values, solutions = np.empty(n), np.empty((count, k, n))
+    cdef Table out = Table(doubles_of(solutions, count * k * n), n)
+    cdef double* found = doubles_of(values, n)
+    cdef double* reflected = <double*>scratch(keep, 8 * n, False)
+    cdef int order = n, info
+    with nogil:
+        for c in range(k):
+            memcpy(reflected, given + c * n, 8 * n)
+            rescale(reflected, R.unit, n)
+            for i in range(n - 1):
+                remove_part(reflected + i + 1, from_row(R.A, i).data + i + 1, n - i - 1)
+            for i in range(count):
+                solve_definite(
+                    R.T, shift[i] * R.unit, reflected, from_row(out, i * k + c).data, R.work.data
+                )
+        transform_back(&R, out, count * k)
+        dsterf(&order, R.T.diagonal, R.T.beside, &info)
+        memcpy(found, R.T.diagonal, 8 * n)
+        rescale(found, 1 / R.unit, n)
+    return None if info else (values, solutions)
 
 
 def orthonormalise_rows(block not None):

@@ -50,6 +50,17 @@ def complete_gram(gram not None, u, v, scale):
                         G[i * p + j] = G[j * p + i]
 
 
+def add_square(gram not None, u not None):
+    """Add u uᵀ to an upper triangle."""
+    cdef Py_ssize_t p = len(gram), i, j
+    cdef double* G = doubles_of(gram, p * p)
+    cdef const double* a = doubles_of(u, p)
+    with nogil:
+        for i in range(p):
+            for j in range(i, p):
+                G[i * p + j] += a[i] * a[j]
+
+
 cdef int factor_in_blocks(floating* A, blas_int order, blas_int step, bint lower) except -1:
     """Cholesky in place, heeding Ctrl-C between blocks. Returns whether A is positive definite."""
     cdef floating one = 1, minus = -1

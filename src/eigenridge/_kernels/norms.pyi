@@ -2,7 +2,10 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
+from .crew import Team
+
 _Array: TypeAlias = NDArray[Any]
 
-def dense_row_norms(X: _Array, squared: bool, out: _Array) -> None: ...
-def sparse_row_norms(values: _Array, starts: _Array, squared: bool, out: _Array) -> None: ...
+def write_norms(
+    values: _Array, starts: _Array | None, squared: bool, out: _Array, team: Team
+) -> None: ...

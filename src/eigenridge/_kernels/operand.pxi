@@ -143,8 +143,8 @@ cdef Lookahead look_ahead(const Operand* A, Window window) noexcept nogil:
         ahead.runs, ahead.run_step = window.width, A.column_step * A.item_size
         # Many columns' worth would only push the panel out of the cache.
         length, step = window.height if window.width <= 128 else 0, A.row_step
-    ahead.run_bytes, ahead.offset, ahead.lines = length * A.item_size, 0, 0
-    if step != 1 or length <= 0:
+    ahead.run_bytes, ahead.offset, ahead.lines = length * step * A.item_size, 0, 0
+    if not 0 < step <= 4 or length <= 0:
         ahead.runs = 0
     elif ahead.run_step == ahead.run_bytes:
         ahead.run_bytes, ahead.runs = ahead.run_bytes * ahead.runs, min(ahead.runs, 1)

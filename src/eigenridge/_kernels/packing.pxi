@@ -28,6 +28,18 @@ cdef inline vdouble lanes_of(
     return lanes
 
 
+cdef inline vdouble gather(const stored* source, const Py_ssize_t* offsets) noexcept nogil:
+    """In a function of its own, or GCC makes each vector wait for the last one's lanes."""
+    cdef vdouble lanes = ZERO
+    cdef int lane
+    for lane in range(DOUBLES):
+        if stored is Half:
+            set_lane(lanes, lane, from_half(source[offsets[lane]]))
+        else:
+            set_lane(lanes, lane, source[offsets[lane]])
+    return lanes
+
+
 cdef inline void pack_vectors(
     const stored* source, const Operand* A, Window window, real* out, Py_ssize_t out_step,
     double* sums, double* squares, int mode, bint contiguous, int vectors,
@@ -35,6 +47,7 @@ cdef inline void pack_vectors(
     """Pack the first few vectors of a window. The last three arguments are constants."""
     cdef Py_ssize_t[DOUBLES] offsets
     cdef Py_ssize_t i, row_step = A.row_step, end = window.left + window.width
+    cdef Py_ssize_t ahead = DOUBLES * A.column_step
     cdef int lane, v
     cdef double weight
     cdef Factors row_scale = A.row_scale, shifts = A.shift, lows = A.shift_low
@@ -55,7 +68,7 @@ cdef inline void pack_vectors(
     for i in range(window.top, window.top + window.height):
         weight = 1 if mode & UNSCALED else row_scale.data[i * row_scale.step]
         if not contiguous:  # The next vector's columns are fetched meanwhile, in turn.
-            prefetch(source + (window.left + DOUBLES + (i & (DOUBLES - 1))) * A.column_step)
+            prefetch(source + offsets[i & (DOUBLES - 1)] + ahead)
         for v in range(vectors):
             if stored is double and contiguous:
                 z = (<vdouble*>source)[v]
@@ -64,12 +77,7 @@ cdef inline void pack_vectors(
             elif stored is cnp.int64_t and contiguous:
                 z = load_integers(source + v * DOUBLES)
             else:
-                z = ZERO
-                for lane in range(DOUBLES):
-                    if stored is Half:
-                        set_lane(z, lane, from_half(source[offsets[lane] + v * DOUBLES]))
-                    else:
-                        set_lane(z, lane, source[offsets[lane] + v * DOUBLES])
+                z = gather(source + v * DOUBLES, offsets)
             if mode & TRANSPOSED:
                 z = z - shifts.data[i * shifts.step] - lows.data[i * lows.step]
                 z = z * scale[v] * weight

@@ -23,6 +23,7 @@ cdef extern from *:
     typedef VECTOR(float, DOUBLES) vsingle;
     typedef VECTOR(unsigned long long, DOUBLES) vbits;
     #define to_single(v) __builtin_convertvector(v, vsingle)
+    #define bits_of(v) ((vbits)(v))
     #define set_lane(v, lane, x) ((v)[lane] = (x))
     #define lane_of(v, lane) ((v)[lane])
     #define splat(x) ((x) - (vdouble){0})
@@ -41,9 +42,11 @@ cdef extern from *:
     const vdouble ZERO "((vdouble){0})"
 
     vsingle to_single(vdouble) noexcept nogil
+    vbits bits_of(vdouble) noexcept nogil
     void set_lane(vdouble, int, double) noexcept nogil
     double lane_of(vdouble, int) noexcept nogil
     float single_lane_of "lane_of"(vsingle, int) noexcept nogil
+    Py_ssize_t bits_lane_of "lane_of"(vbits, int) noexcept nogil
     vdouble splat(double) noexcept nogil
     void prefetch(const void*) noexcept nogil
 

@@ -117,49 +117,8 @@ cdef void run_pass(Pass job) noexcept nogil:
 
 
 include "sparse_shared.pxi"
-
-
-cdef void order_by_length(
-    const index* starts, Py_ssize_t n_rows, cnp.uint16_t* order
-) noexcept nogil:
-    """Sort the rows of each whole chunk by counting."""
-    cdef int[2 * SHORT + 1] places
-    cdef Py_ssize_t top, i, length
-    for top from 0 <= top <= n_rows - CHUNK by CHUNK:
-        for length in range(2 * SHORT + 1):
-            places[length] = 0
-        for i in range(top, top + CHUNK):
-            places[min(starts[i + 1] - starts[i] + 1, 2 * SHORT)] += 1
-        for length in range(2 * SHORT):
-            places[length + 1] += places[length]
-        for i in range(top, top + CHUNK):
-            length = min(starts[i + 1] - starts[i], 2 * SHORT - 1)
-            order[top + places[length]] = i - top
-            places[length] += 1
-
-
-cdef int inspect(
-    const index* columns, const index* starts, Py_ssize_t n_rows, Py_ssize_t n_columns,
-    Py_ssize_t size,
-) noexcept nogil:
-    """-1 if an index is out of range, 1 if every row's indices ascend strictly, otherwise 0."""
-    cdef Py_ssize_t i, s
-    cdef index low = 0, high = 0
-    cdef Py_ssize_t descents = 0
-    if starts[0] != 0 or starts[n_rows] > size:
-        return -1
-    for i in range(n_rows):
-        high |= starts[i + 1] < starts[i]
-    if high or starts[n_rows] <= 1:
-        return -1 if high or starts[n_rows] and not 0 <= columns[0] < n_columns else 1
-    for i in range(n_rows):  # A descent across the start of a row does not count.
-        s = min(max(starts[i], 1), starts[n_rows] - 1)
-        descents -= (0 < starts[i]) & (starts[i] < starts[i + 1]) & (columns[s] <= columns[s - 1])
-    low = high = columns[0]
-    for s in range(1, starts[n_rows]):
-        low, high = min(low, columns[s]), max(high, columns[s])
-        descents += columns[s] <= columns[s - 1]
-    return -1 if low < 0 or high >= n_columns else descents == 0
+include "sparse_outer.pxi"
+include "sparse_indices.pxi"
 
 
 def padded_zeros(Py_ssize_t rows, Py_ssize_t width):
@@ -292,6 +251,33 @@ cdef class Rows:
         if targets is not None and targets.shape != (self.n_rows, job.width):
             raise ValueError(f"expected {self.n_rows} x {job.width} targets")
         share_rows(job, 0 if back is None else size, targets, team)
+
+    def without_empty_columns(self, Py_ssize_t most):
+        """Which columns have entries, and the indices among those; None if over `most` have."""
+        used = np.zeros(self.n_columns, np.bool_)
+        cdef cnp.npy_bool* flags = <cnp.npy_bool*>vector_of(used, cnp.NPY_BOOL, self.n_columns)
+        cdef Py_ssize_t size = start_of(self.M, self.n_rows)
+        if self.M.wide:
+            mark(<cnp.int64_t*>self.M.columns, size, flags)
+        else:
+            mark(<cnp.int32_t*>self.M.columns, size, flags)
+        if np.count_nonzero(used) > most:
+            return None
+        places = np.empty(self.n_columns, self.arrays[1].dtype)
+        indices = np.empty(size, places.dtype)
+        cdef void* room = cnp.PyArray_DATA(places)
+        cdef void* out = cnp.PyArray_DATA(indices)
+        if self.M.wide:
+            renumber(
+                <cnp.int64_t*>self.M.columns, size, flags, self.n_columns, <cnp.int64_t*>room,
+                <cnp.int64_t*>out,
+            )
+        else:
+            renumber(
+                <cnp.int32_t*>self.M.columns, size, flags, self.n_columns, <cnp.int32_t*>room,
+                <cnp.int32_t*>out,
+            )
+        return used, indices
 
     def cut_columns(self, edges not None):
         """The Blocks of columns that end at these ascending edges."""

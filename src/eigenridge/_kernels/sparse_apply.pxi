@@ -12,6 +12,17 @@ cdef inline bint is_brief(const index* starts, const Pass* job) noexcept nogil:
     )
 
 
+cdef inline void fetch_row(
+    const entry* values, const index* columns, const index* starts, const Pass* job, Py_ssize_t i
+) noexcept nogil:
+    """A block of columns has gaps between its rows, which the processor does not foresee."""
+    cdef Py_ssize_t s = starts[min(i + 6, job.stop - 1)], line
+    for line in range(4):
+        prefetch(<char*>(values + s) + 64 * line)
+    for line in range(2):
+        prefetch(<char*>(columns + s) + 64 * line)
+
+
 cdef inline void apply_one(
     const entry* values, const index* columns, const index* starts, Pass* job, bint brief
 ) noexcept nogil:
@@ -20,7 +31,7 @@ cdef inline void apply_one(
     cdef double* back = before(job.out.data, job.first)
     cdef double[4] sums
     cdef double sent, scale, shift, level = job.vector_shift[0], shift_sum = 0
-    cdef Py_ssize_t turn, i, s, end
+    cdef Py_ssize_t turn, i, s, end, ahead = 256 if job.to_ends == 1 else 32
     cdef int lane
     cdef const double* row_scale = job.row_scale
     cdef const double* row_shift = job.row_shift
@@ -31,10 +42,12 @@ cdef inline void apply_one(
         i = row_at(job, turn)
         sums = [0, 0, 0, 0]
         s, end = starts[i], ends[i]
+        if not brief and job.to_ends > 1:
+            fetch_row(values, columns, starts, job, i)
         if forward:
             while not brief and s + 4 <= end:
-                prefetch(values + s + 256)
-                prefetch(columns + s + 256)
+                prefetch(values + s + ahead)
+                prefetch(columns + s + ahead)
                 for lane in range(4):
                     sums[lane] += values[s + lane] * vector[columns[s + lane]]
                 s += 4
@@ -51,8 +64,8 @@ cdef inline void apply_one(
         if backward:
             s = starts[i]
             while not brief and s + 4 <= end:
-                prefetch(values + s + 256)
-                prefetch(columns + s + 256)
+                prefetch(values + s + ahead)
+                prefetch(columns + s + ahead)
                 for lane in range(4):
                     back[columns[s + lane]] += sent * values[s + lane]
                 s += 4
@@ -87,6 +100,8 @@ cdef inline void apply_group(
         scale = job.row_scale[i] if job.row_scale else 1
         shift = job.row_shift[i] if job.row_shift else 1
         s, end = starts[i], ends[i]
+        if not brief and job.to_ends > 1:
+            fetch_row(values, columns, starts, job, i)
         for v in range(count * chains):
             sums[v] = -shift * levels[v] if v < count else ZERO
         while forward and s + chains <= end:

@@ -28,7 +28,7 @@ Result = TypeVar("Result")
 # In processor cycles. A shorter task does not repay its dispatch; a longer one delays Ctrl-C.
 SHORTEST_TASK = 1e6
 LONGEST_TASK = 3e8
-SHORTEST_PART = 4e4
+SHORTEST_PART = 8e4
 
 _this_thread = threading.local()
 
@@ -77,7 +77,7 @@ if sys.platform != "win32":
 
 
 def _pieces(cycles: float, shortest: float, overhead: float) -> int:
-    """Pieces lengthen with the job: small jobs get two or four, large ones enough for many cores."""
+    """Pieces lengthen with the job: small ones get two or four, large ones up to 64."""
     affordable = (cycles / (shortest / 2 + 10 * overhead)) ** 0.75
     count = 1 << int(max(affordable, 1 + (cycles > 2 * overhead))).bit_length() - 1
     return max(min(count, 64), int(cycles / LONGEST_TASK))
@@ -89,7 +89,7 @@ def _usable_threads() -> int:
 
 def parts(cycles: float, overhead: float = 0) -> int:
     """Into how many a kernel call of this cost is cut, if each adds `overhead`."""
-    return 1 if cycles < 2 * SHORTEST_PART else _pieces(cycles, 4 * SHORTEST_PART, overhead)
+    return 1 if cycles < 2 * SHORTEST_PART else _pieces(cycles, 2 * SHORTEST_PART, overhead)
 
 
 def team(cycles: float, overhead: float = 0) -> tuple[int, int]:

@@ -64,30 +64,54 @@ cdef inline void add_vector(double* out, vreal vector) noexcept nogil:
         )
 
 
+cdef inline void add_outer(
+    const real* a, Py_ssize_t a_item, const real* b, vreal[3]* sums, int rows, int vectors
+) noexcept nogil:
+    cdef vreal[3] across
+    cdef int i, v
+    for v in range(vectors):
+        across[v] = (<vreal*>b)[v]
+    for i in range(rows):
+        for v in range(vectors):
+            sums[i][v] += a[i * a_item] * across[v]
+
+
+cdef inline void accumulate(
+    const real* a, Py_ssize_t a_item, Py_ssize_t a_step, const real* b, Py_ssize_t b_step,
+    Py_ssize_t depth, vreal[3]* sums, int rows, int vectors,
+) noexcept nogil:
+    """Set `sums`, which has 2 * TILE_ROWS rows, to a product. `rows` and `vectors` are constants."""
+    # Few sums would each wait for their last addition, so then two sets take turns.
+    cdef int sets = 2 if rows * vectors <= 4 else 1, turn, i, v
+    cdef Py_ssize_t _
+    for i in range(sets * rows):
+        for v in range(vectors):
+            sums[i][v] = REAL_ZERO
+    for _ in range(depth // sets):
+        for turn in range(sets):
+            add_outer(a, a_item, b, sums + turn * rows, rows, vectors)
+            a += a_step
+            b += b_step
+    if depth % sets:
+        add_outer(a, a_item, b, sums, rows, vectors)
+    for i in range(rows, sets * rows):
+        for v in range(vectors):
+            sums[i - rows][v] += sums[i][v]
+
+
 cdef inline void tile(
     const real* a, Py_ssize_t a_item, Py_ssize_t a_step, const real* b, Py_ssize_t b_step,
     Py_ssize_t depth, Table out, Py_ssize_t height, Py_ssize_t width, int rows, int vectors,
 ) noexcept nogil:
     """Add a `height` x `width` product to `out`. `rows` and `vectors` are constants."""
     cdef vreal[2 * TILE_ROWS][3] sums, spilled
-    cdef vreal[3] across
-    cdef Py_ssize_t _, j
+    cdef Py_ssize_t j
     cdef int i, v
-    for i in range(rows):
-        for v in range(vectors):
-            sums[i][v] = REAL_ZERO
     if depth >= 256:  # A deep tile belongs to a result too large for the cache.
         for i in range(rows):
             for j in range(0, vectors * LANES + 7, 8):
                 prefetch(out.data + i * out.row_step + j)
-    for _ in range(depth):
-        for v in range(vectors):
-            across[v] = (<vreal*>b)[v]
-        for i in range(rows):
-            for v in range(vectors):
-                sums[i][v] += a[i * a_item] * across[v]
-        a += a_step
-        b += b_step
+    accumulate(a, a_item, a_step, b, b_step, depth, sums, rows, vectors)
     if height == rows and width == vectors * LANES:
         for i in range(rows):
             for v in range(vectors):

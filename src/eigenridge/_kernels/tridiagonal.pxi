@@ -55,30 +55,35 @@ cdef void bisect(
     Tridiagonal T, double bound, Py_ssize_t first, int count, double* values
 ) noexcept nogil:
     """The values that rank first:first + count from the top. Spare lanes cut the brackets finer."""
-    cdef double[BATCH] low, points, pivots, signs
+    cdef double[BATCH] low, points
+    cdef vdouble[BATCH] pivots
+    cdef vbits[BATCH] negatives
     cdef double width = 2 * bound, square, entry
-    cdef int share = BATCH // count, lane, v, below
+    cdef int lanes = BATCH // count, lane, v, below
     cdef Py_ssize_t i
     for v in range(count):
         low[v] = -bound
     while width > DBL_EPSILON * bound / 2:
-        width /= share + 1
+        width /= lanes + 1
         for lane in range(BATCH):
-            points[lane] = low[min(lane // share, count - 1)] + width * (lane % share + 1)
-            pivots[lane], signs[lane] = 1, 0
+            points[lane] = low[min(lane // lanes, count - 1)] + width * (lane % lanes + 1)
+        for v in range(BATCH // DOUBLES):
+            pivots[v], negatives[v] = ZERO + 1, bits_of(ZERO)
         square = 0
         for i in range(T.order):
             entry = T.diagonal[i]
-            for lane in range(BATCH):  # A zero pivot gives an infinite one, and the right count.
-                pivots[lane] = (entry - points[lane]) - square / pivots[lane]
-                signs[lane] += copysign(1, pivots[lane])
+            for v in range(BATCH // DOUBLES):
+                # A zero pivot gives an infinite one, and the right count.
+                pivots[v] = (entry - (<vdouble*>points)[v]) - splat(square) / pivots[v]
+                negatives[v] += bits_of(pivots[v]) >> 63
             square = max(T.beside[i] * T.beside[i], NEGLIGIBLE)
         for v in range(count):
             below = 0
-            for lane in range(v * share, (v + 1) * share):
-                below += T.order + signs[lane] > 2 * (first + v)
+            for lane in range(v * lanes, (v + 1) * lanes):
+                i = bits_lane_of(negatives[lane // DOUBLES], lane % DOUBLES)
+                below += T.order - i > first + v
             if below:
-                low[v] = points[v * share + below - 1]
+                low[v] = points[v * lanes + below - 1]
     for v in range(count):
         values[v] = low[v] + width / 2
 
@@ -185,3 +190,18 @@ cdef bint solve_tridiagonal(
         if not (left > 0.5 and refine_value(T, z, values + i, work.data) < 32 * DBL_EPSILON * bound):
             return False
     return True
+
+
+cdef void solve_definite(
+    Tridiagonal T, double shift, const double* b, double* x, double* multipliers
+) noexcept nogil:
+    """Solve (T + shift I) x = b, which needs no pivoting if that is definite."""
+    cdef Py_ssize_t i
+    cdef double pivot = T.diagonal[0] + shift, left = b[0]
+    for i in range(T.order):
+        x[i], multipliers[i] = left / pivot, T.beside[i] / pivot
+        if i + 1 < T.order:
+            pivot = T.diagonal[i + 1] + shift - multipliers[i] * T.beside[i]
+            left = b[i + 1] - multipliers[i] * left
+    for i in range(T.order - 2, -1, -1):
+        x[i] -= multipliers[i] * x[i + 1]

@@ -1,19 +1,20 @@
 """What every Design shares: its weights, its scale, and how its mean is found."""
 
-import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import frexp, ldexp
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from .._kernels.means import recentre
 from ..linalg import EPS, Array, require_memory
 from .census import Census
 from .inputs import Matrix, as_matrix, largest_entry, result_dtype
 from .moments import Centre, Mean, Moments, standard_units
 from .operand import Operand
 
+Result = TypeVar("Result")
 NO_TARGETS = Mean(np.empty(0), np.empty(0))
 
 
@@ -170,7 +171,7 @@ class Design(ABC):
     @property
     def T(self) -> Self:
         self.measure()
-        other = copy.copy(self)
+        other = self._copy()
         other.shape, other.transposed = self.shape[::-1], not self.transposed
         return other
 
@@ -180,7 +181,7 @@ class Design(ABC):
 
     def scaled(self, factors: Array) -> Self:
         """This Design with each feature multiplied by its factor."""
-        other = copy.copy(self)
+        other = self._copy()
         other.scale = factors if self.scale is None else self.scale * factors
         if self._squares is not None:
             other._squares = self._squares * factors * factors
@@ -195,11 +196,11 @@ class Design(ABC):
         """The Design of the same X with other weights, and so another mean."""
         return type(self)(self.X, weights, centre=self.centred, name=self.name, in_range=True)
 
-    def unweighted(self) -> Self:
-        """The rows of this Design before their weights: for products, not for Gram matrices."""
+    def same_rows(self, weights: Array | None = None) -> Self:
+        """With other weights or none, but the same mean: for products, not for Gram matrices."""
         self.measure()
-        other = copy.copy(self)
-        other.weights = other.root_weights = None
+        other = self._copy()
+        other.weights, other.root_weights = weights, None if weights is None else np.sqrt(weights)
         return other
 
     def about(self, point: Mean, deviations: Array | float = np.inf) -> Self:
@@ -207,7 +208,7 @@ class Design(ABC):
 
         It has no `squares`.
         """
-        other = copy.copy(self)
+        other = self._copy()
         other._mean, other._squares = point, np.zeros(len(point.high))
         other.centred = True
         return other
@@ -239,6 +240,13 @@ class Design(ABC):
         except OutOfRange:
             return self.normalised(limit)
         return self, 1.0
+
+    def try_in_range(self, job: Callable[[Self, float], Result]) -> Result:
+        """The job's result for what `in_range` would give, without a pass to find that out."""
+        try:
+            return job(self, 1.0)
+        except OutOfRange:
+            return job(*self.normalised())
 
     def offsets(self) -> Array:
         """The norm of each feature's mean, as far as errors relative to it survive centring."""
@@ -272,6 +280,11 @@ class Design(ABC):
         height = max(1, elements // self.shape[1])
         return (slice(top, min(top + height, stop)) for top in range(start, stop, height))
 
+    def _copy(self) -> Self:
+        other = object.__new__(type(self))  # `copy.copy` would outlast a small pass.
+        other.__dict__.update(self.__dict__)
+        return other
+
     def _wrap(self, values: Array, mean: Mean) -> Operand:
         shift, low = mean if self.centred else (None, None)
         return Operand(values, shift, low, self.root_weights, self.scale, self.transposed)
@@ -294,16 +307,13 @@ class Design(ABC):
         if not self.centred:
             self._squares = squares
             return self._mean.high, True
-        step = sums[0] / self.total_weight
-        shifted = step * sums[0]
-        far = shifted > 0.9 * squares
-        raw_step = step if self.scale is None else step / self.scale
-        if far.any() and not final:
-            self._mean = Mean(self._mean.high + far * raw_step, self._mean.low)
+        step, squares, far = recentre(sums, self.total_weight)
+        if far is not None and not final:
+            far = far if self.scale is None else far / self.scale
+            self._mean = Mean(self._mean.high + far, self._mean.low)
             return step, False
-        guess = self._mean
-        self._mean = guess.plus(raw_step) if guess.high.any() else Mean(raw_step, guess.low)
-        self._squares = np.maximum(squares - shifted, 0)
+        self._mean = self._mean.plus(step if self.scale is None else step / self.scale)
+        self._squares = squares
         return step, True
 
 

@@ -42,6 +42,19 @@ class Compressed:
             rows.order_short_rows()
         return rows
 
+    @cached_property
+    def pairs(self) -> float:
+        """Roughly how many pairs of entries share a row."""
+        source = self._source
+        if self._native:
+            return float(np.square(np.diff(source.indptr), dtype=np.float64).sum()) / 2
+        # As many as do among some entries, spread evenly but with no period.
+        count = min(source.nnz, 500 + 6 * int(np.sqrt(self.shape[0])))
+        places = np.arange(count) * 0.6180339887498949 % 1 * source.nnz
+        rows = np.sort(source.indices[places.astype(np.intp)])
+        shared = (np.arange(count) - np.searchsorted(rows, rows)).sum()
+        return float(source.nnz / 2 + shared * (source.nnz / max(count, 1)) ** 2)
+
     def apply(
         self,
         vectors: Array | None,

@@ -1,12 +1,13 @@
 """The Design of a dense array in any layout, read in place."""
 
+from functools import lru_cache
 from math import hypot
 from typing import Any, Self
 
 import numpy as np
 
-from .._kernels.columns import medians
 from .._kernels.factor import complete_gram
+from .._kernels.means import medians
 from ..linalg import Array
 from . import passes
 from .base import ATTEMPTS, Design
@@ -96,13 +97,18 @@ class DenseDesign(Design):
         return found.gram, cross
 
 
+@lru_cache(16)
+def _spread_rows(n: int, count: int) -> Array:
+    return (_SAMPLE[:count] * n).astype(np.intp)
+
+
 def _typical_row(X: Array, weights: Array | None) -> Array:
     """A first guess at the mean: medians of a few rows, which outliers do not move."""
     count = min(31, len(X) // 64 * 2 + 5)
     if weights is None:
-        rows = (_SAMPLE[:count] * len(X)).astype(np.intp)
+        rows = _spread_rows(len(X), count)
     else:
-        rows = np.append((_SAMPLE * len(X)).astype(np.intp), weights.argmax())
+        rows = np.append(_spread_rows(len(X), len(_SAMPLE)), weights.argmax())
         mass = np.cumsum(weights[rows])
         rows = rows[np.searchsorted(mass, _SAMPLE[:count] * mass[-1])]
     return medians(np.ascontiguousarray(X[rows], np.float64))
@@ -110,5 +116,5 @@ def _typical_row(X: Array, weights: Array | None) -> Array:
 
 def _fits_float32(design: Design) -> bool:
     """Whether products of the entries stay clear of float32's overflow and underflow."""
-    squares = design.squares[design.squares > 0]
-    return bool(((1e-24 * len(design.X) < squares) & (squares < 1e36)).all())
+    squares, least = design.squares, 1e-24 * len(design.X)
+    return bool(squares.max() < 1e36 and (squares.min() > least or design.smallest_square > least))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from .._kernels.means import moved
 from ..linalg import Array, column_dots, product
 
 
@@ -20,10 +21,7 @@ class Mean(NamedTuple):
         return Mean(point, np.zeros(len(point)))
 
     def plus(self, step: Array) -> "Mean":
-        step = step + self.low
-        high = self.high + step
-        moved = high - self.high
-        return Mean(high, (self.high - (high - moved)) + (step - moved))
+        return Mean(*moved(self.high, self.low, step))
 
     def minus(self, other: "Mean") -> Array:
         return (self.high - other.high) + (self.low - other.low)

@@ -32,24 +32,15 @@ def row_norms(X: Any, squared: bool = False) -> Array:
     array([5.e+000, 5.e+200])
     """
     X = as_matrix(X, allow_empty=True)
-    n, dtype = X.shape[0], result_dtype(X)
-    if 0 in X.shape:
-        return np.zeros(n, dtype)
+    (n, p), dtype, write = X.shape, result_dtype(X), _kernels.norms.write_norms
     norms = np.empty(n, dtype)
-    if isinstance(X, np.ndarray):
-
-        def work(rows: tuple[int, int]) -> None:
-            part = slice(*rows)
-            _kernels.norms.dense_row_norms(X[part].astype(dtype, copy=False), squared, norms[part])
-
+    if not isinstance(X, np.ndarray):
+        X = X if X.format == "csr" else X.tocsr()
+        write(X.data, X.indptr, squared, norms, threads.team(len(X.data) + 12 * n))
+    elif X.dtype == dtype:
+        write(X, None, squared, norms, threads.team(n * (p / 2 + 4)))
     else:
-        X = X.tocsr()
-        starts = X.indptr
-
-        def work(rows: tuple[int, int]) -> None:
-            _kernels.norms.sparse_row_norms(
-                X.data, starts[rows[0] : rows[1] + 1], squared, norms[slice(*rows)]
-            )
-
-    threads.run(work, threads.split(n, X.size + 10 * n))
+        for top in range(0, n, height := 1 + (1 << 16) // (p or 1)):
+            rows = slice(top, top + height)
+            write(X[rows].astype(dtype), None, squared, norms[rows], (1, 1))
     return norms

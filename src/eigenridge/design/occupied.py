@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from ..linalg import Array
-from .inputs import Matrix, as_matrix
+from .inputs import Matrix, as_matrix, compressed_rows
 
 
 class Occupied(NamedTuple):
@@ -22,20 +22,17 @@ class Occupied(NamedTuple):
 
 def occupied_columns(X: Matrix) -> Occupied | None:
     """None unless dropping the empty columns is worth a copy of the indices."""
-    if not issparse(X) or not 0 < X.nnz < 8 * X.shape[1] or X.shape[1] < 5000:
+    if not issparse(X) or not 0 < X.nnz < 4 * X.shape[1] or X.shape[1] < 5000:
         return None
     (n, p), indices, starts = X.shape, X.indices[: X.nnz], X.indptr
     if X.format == "csr":
-        used = np.zeros(p, bool)
-        used[indices] = True
+        if not (found := compressed_rows(X).without_empty_columns(p // 2)):
+            return None
+        used, indices = found
     else:
         used = starts[1:] > starts[:-1]
-    if 5 * (count := int(np.count_nonzero(used))) > 3 * p:
-        return None
-    if X.format == "csr":
-        places = np.empty(p, indices.dtype)
-        places[np.flatnonzero(used)] = np.arange(count)
-        indices = places[indices]
-    else:
+        if np.count_nonzero(used) > p // 2:
+            return None
         starts = starts[np.append(np.flatnonzero(used), p)]
-    return Occupied(as_matrix(type(X)((X.data[: X.nnz], indices, starts), (n, count))), used)
+    shape = n, int(np.count_nonzero(used))
+    return Occupied(as_matrix(type(X)((X.data[: X.nnz], indices, starts), shape)), used)

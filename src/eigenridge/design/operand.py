@@ -24,7 +24,7 @@ class Operand(NamedTuple):
 
     @property
     def T(self) -> Self:
-        return self._replace(transposed=not self.transposed)
+        return type(self)(*self[:5], not self.transposed)
 
     def rows(self, part: slice) -> Self:
         return self.T.columns(part).T

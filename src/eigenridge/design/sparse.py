@@ -41,12 +41,14 @@ class SparseDesign(Design):
         return self._apply(None, targets=np.negative(images, order="C", dtype=np.float64))
 
     def normal(self, vectors: Array, targets: Array | None = None) -> Array:
-        if self._ready:
+        if not self._ready and targets is None and self.X.nnz < 20 * self.shape[0]:
+            # With so few entries to a row of Z, passes over the long Z @ vectors would tell.
+            M, a, u, v, b = self._factors(not self.transposed)
+            return M.outer(vectors, a, u, v, b, shifted=self.centred)
+        # Converting costs about ten passes, which fusing wins back only with several vectors.
+        if self._ready or vectors.shape[1] > 1:
             return self._apply(vectors, targets=targets)
-        if targets is not None:
-            return super().normal(vectors, targets)
-        M, a, u, v, b = self._factors(not self.transposed)
-        return M.outer(vectors, a, u, v, b, shifted=self.centred)
+        return super().normal(vectors, targets)
 
     @property
     def _ready(self) -> bool:
@@ -88,18 +90,12 @@ class SparseDesign(Design):
         return min(self._gram_costs())
 
     def pass_cost(self, width: int) -> float:
-        return self._raw[0].cycles(width) + 6 * width * sum(self.shape)
+        return self._raw[0].cycles(width) + width * (6 * min(self.shape) + 2 * max(self.shape))
 
     def _gram_costs(self) -> tuple[float, float]:
         """The cost entry by entry, and the cost through dense panels."""
         n, p = self.shape
-        if (self.X.format == "csr") != self.transposed:
-            counts = np.diff(self.X.indptr)
-        else:
-            # A sample of the entries is enough, and much quicker than a pass.
-            step = self.X.nnz // (16 * n) + 1
-            counts = step * np.bincount(self.X.indices[: self.X.nnz : step], minlength=n)
-        pairs = float(np.square(counts, dtype=np.float64).sum()) / 2
+        pairs = self._raw[self.transposed].pairs
         return 2.5 * pairs + 10 * self.X.nnz + 6 * p * p, cycles(n * p, p / 2 + 40)
 
     def _factors(
@@ -150,7 +146,9 @@ class SparseDesign(Design):
     def _column_sums(self) -> Array:
         rows, columns = self._forms
         sums = rows.column_sums(self.root_weights) if rows.ready else columns.row_sums(self.weights)
-        return sums.copy() if self.scale is None else sums * [self.scale, self.scale**2]
+        return np.ascontiguousarray(
+            sums if self.scale is None else sums * [self.scale, self.scale**2]
+        )
 
     def _products(self, targets: Design | None, single: bool) -> tuple[Array, Array]:
         by_entries, by_panels = self._gram_costs()

@@ -1,8 +1,8 @@
-"""A look at a few rows, to foresee how an iteration on dense data will fare."""
+"""A look at a few rows, to foresee how a solver will fare on dense data."""
 
 import numpy as np
 
-from ..linalg import Array, column_norms, largest_eigenpairs, product, ratio
+from ..linalg import Array, cholesky, column_norms, largest_eigenpairs, product, ratio
 from .base import Design
 from .dense import DenseDesign
 
@@ -18,6 +18,14 @@ def is_steep(tall: Design, count: int, equal_columns: bool = False) -> bool:
     rows = _normalised((_normalised(rows) if equal_columns else rows).T)
     values = largest_eigenpairs(product(rows.T, rows), 32)[0]
     return bool(values[count - 1] > 3 * values[-1])
+
+
+def sampled_condition(design: Design, alpha: float) -> float:
+    """Roughly that of ZᵀZ + alpha I with a unit diagonal, for dense data with many rows."""
+    step = max(1, design.shape[0] // (8 * design.shape[1]))
+    sample = DenseDesign(design.X[::step], centre=design.centred, in_range=True)
+    with np.errstate(all="ignore"):  # The pass over all rows reports what is not finite.
+        return cholesky(sample.gram(single=True), alpha / step, overwrite=True).condition
 
 
 def _normalised(columns: Array) -> Array:

@@ -127,9 +127,10 @@ def _summarise(
     else:
         x_rows, y_rows = triangle(design, targets)
     y_mean, y_squares = (targets.mean, targets.squares) if targets else (NO_TARGETS, np.empty(0))
+    x_rows /= x_unit
     return Summary(
         Centre(design.total_weight, design.mean.times(1 / x_unit), y_mean.times(1 / y_unit)),
-        np.hstack([x_rows / x_unit, y_rows / y_unit]),
+        np.hstack([x_rows, y_rows / y_unit]) if y_rows.shape[1] else x_rows,
         np.sqrt(y_squares) / y_unit,
         design.census,
         design.dtype,

@@ -109,7 +109,11 @@ def decide(classes: Array, multilabel: bool, scores: Array) -> Array:
 def best_classes(classes: Array, scores: Array) -> Array:
     """The class with the highest score; a single score per row is that of the second class."""
     if scores.ndim == 1:
-        return classes.take((scores > 0).view(np.uint8), mode="clip")
+        best = np.empty(len(scores), classes.dtype)
+        for top in range(0, len(scores), 1 << 14):  # `take` widens the positions to eight bytes.
+            rows = slice(top, top + (1 << 14))
+            classes.take((scores[rows] > 0).view(np.uint8), out=best[rows], mode="clip")
+        return best
     if len(scores) > 500 and scores.shape[1] < 24 and scores.dtype.kind == "f":
         return classes.take(largest_columns(np.ascontiguousarray(scores)))
     return classes.take(scores.argmax(axis=1))

@@ -10,7 +10,7 @@ from sklearn.base import OneToOneFeatureMixin
 
 from ..design.affine import affine_map
 from ..design.chunks import map_rows
-from ..design.inputs import FLOAT32, FLOAT64, Matrix
+from ..design.inputs import FLOAT32, FLOAT64, Matrix, as_rows
 from ..design.sources import samples_of
 from ..linalg import Array
 from ..svd.diagnostics import PCASummary
@@ -34,7 +34,7 @@ class ComponentModel(Projection, Streaming):
 
     def _publish(self, found: Components) -> None:
         dtype = found.dtype
-        variances = squared(np.append(found.deviations, found.noise_deviation), dtype)
+        variances = squared(np.concatenate([found.deviations, [found.noise_deviation]]), dtype)
         self.explained_variance_, self.noise_variance_ = variances[:-1], variances[-1]
         self.mean_, self.scale_ = found.mean.astype(dtype), found.scale
         self.components_ = found.axes.astype(dtype, copy=False)
@@ -162,6 +162,8 @@ def _by_panels(function: Callable[[Matrix], Array], X: Matrix) -> Array:
 
     def local(rows: Matrix) -> Array:
         height = max(512, (1 << 18) // rows.shape[1])
+        if rows.shape[0] <= height:
+            return function(as_rows(rows))
         parts = (
             samples_of(rows).by_rows().reduce(lambda b: [function(b.X)], list.__add__, None, height)
         )

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from math import sqrt
 from typing import ClassVar
 
 import numpy as np
 
 from ..design import Design
-from ..linalg import EPS, Apply, Array, column_dots, column_norms
+from ..linalg import EPS, Apply, Array, column_dots
 from .cg import ConjugateGradients
 
 
@@ -51,7 +52,7 @@ class Objective(ABC):
 
     @cached_property
     def _rows(self) -> Design:
-        return self.design.unweighted()
+        return self.design.same_rows()
 
     @cached_property
     def norms(self) -> Array:
@@ -79,14 +80,16 @@ class Objective(ABC):
         gradient[-1] = np.einsum("ij->j", derivatives) * self.design.centred
         return gradient
 
+    def hessian(self, prediction: Array) -> Apply:
+        """Multiplication of parameters by the second derivative of the objective."""
+        bend = self.curvature(prediction)
+        return lambda change: self.pull_back(bend(self.scores(change)), change)
+
     def relative_size(self, change: Array, parameters: Array) -> float:
         """The size of a change beside the parameters, in their own units and in the scores'."""
         pairs = [(change[:-1], parameters[:-1]), (change * self.norms, parameters * self.norms)]
         floors = [self._least_coef, self._least_scores]
-        return max(
-            float((self._lengths(a) / np.maximum(self._lengths(b), floor)).max())
-            for (a, b), floor in zip(pairs, floors, strict=True)
-        )
+        return max(self._ratio(*pair, floor) for pair, floor in zip(pairs, floors, strict=True))
 
     @property
     def _least_scores(self) -> float:
@@ -100,9 +103,9 @@ class Objective(ABC):
             self._least_scores * float(sizes.min(where=sizes > 0, initial=sizes.max())), 1e-300
         )
 
-    def _lengths(self, columns: Array) -> Array:
-        """One length for each independent problem."""
-        return np.sqrt(column_dots(columns, columns).sum(keepdims=True))
+    def _ratio(self, change: Array, whole: Array, floor: float) -> float:
+        """Of their lengths, in the worst of the independent problems."""
+        return _length(change) / max(_length(whole), floor)
 
     def newton_step(
         self, prediction: Array, gradient: Array, precondition: Apply, slack: float, forcing: float
@@ -112,26 +115,28 @@ class Objective(ABC):
         It stops when the residual has fallen by `forcing` or, if that is zero, when the error is
         surely below `slack` or half the step.
         """
-        bend, shape = self.curvature(prediction), gradient.shape
+        shape = gradient.shape
 
         def flat(function: Apply) -> Apply:
             return lambda column: function(column.reshape(shape)).reshape(-1, 1)
 
-        hessian = flat(lambda change: self.pull_back(bend(self.scores(change)), change))
+        hessian = flat(self.hessian(prediction))
         step = np.zeros((gradient.size, 1))
         solver = ConjugateGradients(hessian, flat(precondition), step, -gradient.reshape(-1, 1))
         scale = np.sqrt(self.inverse_diagonal).reshape(-1, 1)
-        first = column_norms(solver.residual * scale)[0]
+        first = _length(solver.residual * scale)
         # Below the gradient's own rounding errors a singular Hessian would send the step astray.
         least = 1e-13 if self.alphas.min() else 1e-7
         enough = max(first * max(forcing, least), self.gradient_noise(prediction))
-        passes, stopped = 0, first <= enough
+        passes, stopped, alpha = 0, first <= enough, self.alphas.min()
         while not stopped and passes < min(10 * gradient.size, 2000):
             solver.step()
             passes += 1
-            sure = self.alphas.min() * max(slack, column_norms(step)[0] / 2)
-            residual = solver.residual
-            stopped = (
-                column_norms(residual * scale)[0] <= enough or column_norms(residual)[0] <= sure
+            stopped = _length(solver.residual * scale) <= enough or (
+                _length(solver.residual) <= alpha * max(slack, _length(step) / 2)
             )
         return step.reshape(shape), passes, bool(stopped)
+
+
+def _length(columns: Array) -> float:
+    return sqrt(sum(column_dots(columns, columns).tolist()))

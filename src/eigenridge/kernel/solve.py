@@ -70,7 +70,7 @@ def _by_cholesky(matrix: Array, alpha: float, y: Array) -> Array | None:
     if not (matrix.diagonal() + alpha > 0).all():
         return None
     # Then the factor's errors are small beside alpha, so they cannot hide a direction.
-    if n > 500 + 60 * y.shape[1] and matrix.trace() < 1e7 * alpha:
+    if n > 1200 + 50 * y.shape[1] and matrix.trace() < 1e7 * alpha:
         solved = _by_float32_factor(matrix, alpha, y)
         if solved is not None:
             return solved

@@ -6,11 +6,10 @@ import numpy as np
 
 from .. import _kernels
 from .._kernels import threads
-from .._kernels.blas_threads import serial_blas
 from .._kernels.factor import equilibrate, estimate_condition, factor_by_lapack, solve_in_place
 from .blas import Array, blas_for
 
-LARGEST_CACHED = 1200  # Beyond this order, BLAS's threads repay its slower start.
+LARGEST_CACHED = 1200  # Beyond this order LAPACK is as quick, and needs no packed copy.
 
 
 class Cholesky(NamedTuple):
@@ -23,13 +22,13 @@ class Cholesky(NamedTuple):
     def solve(self, right_sides: Array) -> Array:
         (order, k), upper = right_sides.shape, self.lower.T
         rows = np.divide(right_sides.T, self.norms, order="C")
-        if k > 2 and order <= LARGEST_CACHED:
-            tasks = threads.split(k, order**2 * k / 6, overhead=order**2)
-            with serial_blas():
-                threads.run(lambda part: solve_in_place(upper, rows[slice(*part)]), tasks)
+        if 0 < k <= 2:
+            solve_in_place(upper, rows)
         elif k:
-            with blas_for(2 * order**2 * k * (k > 2)):
-                solve_in_place(upper, rows)
+            shared = order <= LARGEST_CACHED  # A larger triangle is packed once, by BLAS's threads.
+            tasks = threads.split(k, order**2 * k / 6 * shared, overhead=order**2)
+            with blas_for(2 * order**2 * k * (not shared), eager=True):
+                threads.run(lambda part: solve_in_place(upper, rows[slice(*part)]), tasks)
         rows /= self.norms
         return rows.T
 
@@ -42,7 +41,7 @@ def cholesky(gram: Array, alpha: float, overwrite: bool = False, single: bool = 
     """
     upper = gram if overwrite else np.zeros(gram.shape)
     norms = equilibrate(gram, alpha, upper)
-    if (order := len(gram)) <= LARGEST_CACHED:
+    if (order := len(gram)) <= LARGEST_CACHED * (3 if single else 1):
         definite = _kernels.packing(single).factor_upper(upper, threads.team(order**3 / 200))
     else:
         definite = factor_by_lapack(upper)

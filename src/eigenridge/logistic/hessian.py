@@ -1,10 +1,11 @@
 """The Hessian of a log loss, built from reweighted Designs, as exactly as is affordable."""
 
-from itertools import combinations
-
 import numpy as np
 
+from .._kernels.factor import complete_gram
 from ..design import Design
+from ..design.operand import Operand
+from ..design.products import cycles, products
 from ..iterative.cg import times
 from ..linalg import Apply, Array, cholesky
 from .losses import LogLoss
@@ -19,8 +20,10 @@ def choose_form(design: Design, outputs: int, passes: int = 0) -> str:
     allowance = max(10, passes) * one_pass
     if order**3 / 40 > allowance:
         return "diagonal"
-    one_block = design.gram_cost() + 20 * order**2 + 3e5
-    if max(1, outputs * (outputs - 1) / 2) * one_block + (outputs * order) ** 3 / 40 < allowance:
+    one_block = design.gram_cost() + 20 * order**2 + 2e5
+    size = outputs * order
+    coupled = cycles(design.shape[0] * size, size / 2 + 25) + 30 * size**2 + 4e5
+    if (coupled if outputs > 1 else one_block) + size**3 / 40 < allowance:
         return "whole"
     return "blocks" if outputs * (one_block + order**3 / 40) < allowance else "diagonal"
 
@@ -81,13 +84,20 @@ def _diagonal(design: Design, weights: Array) -> Array:
 
 def _couple_classes(loss: LogLoss, prediction: Array) -> Array:
     """The multinomial Hessian: a graph Laplacian over the classes, with blocks for weights."""
-    order, outputs = loss.design.shape[1] + 1, prediction.shape[1]
-    hessian = np.zeros((outputs, order, outputs, order))
-    for a, b in combinations(range(outputs), 2):
-        block = _block(loss.design, loss.weights[:, 0] * prediction[:, a] * prediction[:, b])
-        hessian[a, :, b] = hessian[b, :, a] = -block
-        hessian[a, :, a] += block
-        hessian[b, :, b] += block
+    design, outputs = loss.design, prediction.shape[1]
+    order, rows, classes = design.shape[1] + 1, design.same_rows(), np.arange(outputs)
+    factors = prediction * np.sqrt(loss.weights)
+    gram = np.zeros((outputs * order,) * 2)
+    for part in rows.panels((1 << 16) // outputs):
+        columns = np.full((order, part.stop - part.start), float(design.centred))
+        rows.rows(part, columns[:-1].T)
+        spread = (factors[part].T.copy()[:, None] * columns).reshape(len(gram), -1)
+        gram -= products(Operand(spread.T), None, gram=True).gram
+    complete_gram(gram, None, None, None)
+    hessian = gram.reshape(outputs, order, outputs, order)
+    # Each class's own block is minus the sum of its others, which does not cancel.
+    hessian[classes, :, classes] = 0
+    hessian[classes, :, classes] = -hessian.sum(axis=2)
     # The gradient has no part that is the same for every class, so stiffening that is harmless.
     features = np.arange(order)
     stiffness = np.einsum("kjkj->jk", hessian).min(axis=1) / outputs

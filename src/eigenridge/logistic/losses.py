@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .. import _kernels
+from .._kernels.columns import combine, dots
 from ..design import Design
 from ..iterative.cg import times
 from ..iterative.objective import Objective
@@ -74,6 +75,21 @@ class BinaryLoss(LogLoss):
 
     def curvature(self, prediction: Array) -> Apply:
         return times(self.own_curvature(prediction))
+
+    def hessian(self, prediction: Array) -> Apply:
+        """With the curvatures for weights, a product is one pass over X."""
+        design, alphas, curvature = self.design, self.alphas, self.own_curvature(prediction)
+        bent = design.same_rows(curvature[:, 0])
+        with_level = self.pull_back(curvature, np.zeros(self.norms.shape)) * design.centred
+
+        def multiply(change: Array) -> Array:
+            image = with_level * change[-1, 0]
+            image[:-1] += bent.normal(change[:-1])
+            combine(image[:-1], None, change[:-1], alphas)
+            image[-1] = dots(with_level, change)
+            return image
+
+        return multiply
 
 
 class MultinomialLoss(LogLoss):

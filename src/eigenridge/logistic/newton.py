@@ -11,7 +11,7 @@ from .losses import LogLoss
 def minimise_by_newton(loss: LogLoss, start: Array, monitor: Monitor) -> tuple[Array, str]:
     """The parameters and the name of the method. The last step is the estimate of the error."""
     form, most_passes = choose_form(loss.design, start.shape[1]), 0
-    parameters, scores = start.copy(), loss.scores(start)
+    better, parameters, scores = form, start.copy(), loss.scores(start)
     prediction = loss.prediction(scores)
     moved, error, shrinking, roughest = np.inf, np.inf, True, 0.1
     while True:
@@ -27,7 +27,8 @@ def minimise_by_newton(loss: LogLoss, start: Array, monitor: Monitor) -> tuple[A
             forcing = 0 if error < 30 * monitor.tol else min(roughest, np.sqrt(error))
             slack = monitor.tol * float(np.sqrt(np.sum(parameters[:-1] ** 2))) / 2
             step, passes, stopped = loss.newton_step(prediction, gradient, inverse, slack, forcing)
-            most_passes = max(most_passes, passes)
+            if passes > most_passes:
+                most_passes, better = passes, choose_form(loss.design, start.shape[1], passes)
         previous, error = error, loss.relative_size(step, parameters + step)
         shrinking = error < previous / 10
         if not direct and (forcing or not stopped):
@@ -44,7 +45,6 @@ def minimise_by_newton(loss: LogLoss, start: Array, monitor: Monitor) -> tuple[A
         moved += length * np.sqrt(np.sum(loss.weights * change**2) / loss.design.total_weight)
         if not going or _separated(loss, prediction):
             return parameters, method
-        better = choose_form(loss.design, start.shape[1], most_passes) if most_passes else form
         if better != form:
             form, moved = better, np.inf
 

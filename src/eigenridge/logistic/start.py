@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..design import DenseDesign
+from ..design.steepness import is_steep
 from ..iterative.monitor import Monitor
 from ..linalg import Array, eigen_cycles, largest_eigenpairs, product
 from .losses import LogLoss, log_loss
@@ -40,10 +41,12 @@ def _from_sample(loss: LogLoss, guess: Array) -> Array:
 
 def _from_row_space(loss: LogLoss, guess: Array, monitor: Monitor) -> Array:
     """With few rows, the fit to their coordinates in the space that they span."""
-    design, alpha, rows = loss.design, loss.alphas[0], loss.design.unweighted().T
+    design, alpha, rows = loss.design, loss.alphas[0], loss.design.same_rows().T
     n, one_pass = design.shape[0], design.pass_cost(guess.shape[1]) + 20 * guess.size
     # About the passes that the whole problem would take, since the penalty bounds its condition.
-    passes = min(10 * np.sqrt(1 + design.squares.sum() / (4 * n * alpha)), 150) if alpha else 0
+    passes = min(10 * np.sqrt(1 + design.squares.sum() / (4 * n * alpha)), 500) if alpha else 0
+    if passes > 80 and isinstance(design, DenseDesign) and not (n >= 64 and is_steep(rows, 8)):
+        passes = 80  # With a flat spectrum, that bound is far from sharp.
     saving = passes * (one_pass - n * n * guess.shape[1] / 2) - eigen_cycles(n, n)
     if saving < 0 or saving < rows.gram_cost():
         return guess

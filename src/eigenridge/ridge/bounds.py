@@ -12,8 +12,10 @@ def is_unpenalised(problem: Problem) -> bool:
 
     Only an iteration without a preconditioner then keeps to the solution of least norm.
     """
-    smallest = problem.design.smallest_square
-    return bool(smallest < np.inf and problem.alphas.min() <= 1e-11 * smallest)
+    design, alpha = problem.design, problem.alphas.min()
+    return bool(
+        alpha <= 1e-11 * design.squares.max() and alpha <= 1e-11 * design.smallest_square < np.inf
+    )
 
 
 def prefers_dual(design: Design, alpha: float) -> bool:

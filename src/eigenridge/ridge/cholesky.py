@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from .._kernels.factor import add_square
 from ..design import DenseDesign, Design
-from ..linalg import Array, require_memory
+from ..design.steepness import sampled_condition
+from ..linalg import Array, Cholesky, column_dots, column_norms, require_memory
 from .factors import Factor, factor_gram
 from .problem import Problem, Solution
 from .refine import (
@@ -34,11 +36,10 @@ def solve_cholesky(problem: Problem) -> Solution | None:
             moments = design.moments(problem.targets, single)
             gram = moments.gram
         else:
-            gram = _nonsingular_kernel(design, single)
-        factor = factor_gram(gram, problem.alphas, problem.one_alpha)
-        if not factor.condition <= TRUSTED_CONDITION[single]:
+            gram = nonsingular_kernel(design, single)
+        factor = factor_gram(gram, problem.alphas, problem.one_alpha, single)
+        if (error := _trusted_error(problem, factor, single)) is None:
             continue
-        error = factor.condition * GRAM_NOISE[single]
         if n < p:
             return Solution(solve_dual(problem, factor, error), "cholesky")
         coef = factor.solve(moments.cross)
@@ -49,6 +50,25 @@ def solve_cholesky(problem: Problem) -> Solution | None:
     return None
 
 
+def _trusted_error(problem: Problem, factor: Factor, single: bool) -> float | None:
+    """What a step of refinement leaves of an error; None if the factor is not to be relied on."""
+    if factor.condition <= TRUSTED_CONDITION[single]:
+        return factor.condition * GRAM_NOISE[single]
+    if not (single and isinstance(factor, Cholesky) and factor.condition <= 1e8):
+        return None
+    # That bound is far from sharp if a few directions dominate. So try a step on the weakest ones,
+    # among which any that the noise has hidden stands out.
+    tall, norms = problem.design.tall(), factor.norms[:, None]
+    probe = factor.solve(norms * np.random.default_rng(0).standard_normal(norms.shape))
+    probe = factor.solve(norms**2 * probe)
+    image = tall.normal(probe) + problem.alphas[0] * probe
+    if tall.transposed:
+        null = centring_row(problem.design)[:, None]
+        image += null * column_dots(null, probe)
+    left = column_norms(norms * (probe - factor.solve(image))) / column_norms(norms * probe)
+    return 3 * float(left[0]) + 1e-3 if left[0] < 0.02 else None
+
+
 def uses_float32(problem: Problem) -> bool:
     """Whether what float32 saves on the Gram matrix pays for refinement."""
     design, k = problem.design, len(problem.alphas)
@@ -57,6 +77,13 @@ def uses_float32(problem: Problem) -> bool:
     order = min(design.shape)
     if problem.single and order >= (2 * k + 24 if max(design.shape) >= 4 * order else 16 * k):
         return order + 2 * k >= 80  # Refinement may not be needed, or is cheap.
+    if (
+        problem.single
+        and k >= 16
+        and design.shape[0] >= max(8 * design.shape[1], 2e7 / (order * k))
+    ):
+        # So many targets are too dear to refine, so it must be likely that they need none.
+        return sampled_condition(design, problem.alphas.min()) < 20
     # Nearly square data is ill-conditioned, and so takes more passes; the dual's are not fused.
     passes = (2 if design.shape[0] < design.shape[1] else 1) * (
         2 if max(design.shape) < 3 * order else 1
@@ -83,8 +110,8 @@ def centring_row(design: Design) -> Array:
     return direction * (design.centred * np.sqrt(design.squares.sum() / n / design.total_weight))
 
 
-def _nonsingular_kernel(design: Design, single: bool) -> Array:
+def nonsingular_kernel(design: Design, single: bool = False) -> Array:
+    """The upper triangle of ZZᵀ plus the square of `centring_row`."""
     kernel, null = design.kernel(single), centring_row(design)
-    for start in range(0, len(kernel), 64):
-        kernel[start : start + 64] += null[start : start + 64, None] * null
+    add_square(kernel, null)
     return kernel

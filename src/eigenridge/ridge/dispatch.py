@@ -51,14 +51,14 @@ def direct_cycles(order: int, gram_cycles: float, n_targets: int, one_alpha: boo
     return gram_cycles + order**3 / (40 if one_alpha else 1.5) + order**2 * (20 + n_targets / 2)
 
 
-def first_choice(direct: float, one_pass: float, dense: bool, single: bool) -> str:
+def first_choice(direct: float, one_pass: float, exact: bool, single: bool) -> str:
     """The solver that `auto` starts with, from the cost of a direct solve and of a CG pass.
 
     Conjugate gradients get a try if the direct solve costs more than they do on easy problems.
-    On dense data they must reach a direct solver's accuracy, which takes longer.
+    They take longer where they must be as `exact` as a direct solver.
     """
-    easy = (30 if single else 70) if dense else 50
-    return "sparse_cg" if direct > max(easy * one_pass, 3e7) else "cholesky"
+    easy = (25 if single else 60) if exact else 40
+    return "sparse_cg" if direct > easy * (one_pass + 2e5) else "cholesky"
 
 
 def solve(problem: Problem, options: Options, start: Array | None = None) -> Solution:
@@ -119,7 +119,7 @@ def _iterate(problem: Problem, options: Options, start: Array | None) -> Solutio
 
 def _solve_cheapest(problem: Problem, options: Options, start: Array | None) -> Solution:
     design, k = problem.design, len(problem.alphas)
-    order, dense = min(design.shape), isinstance(design, DenseDesign)
+    order = min(design.shape)
     if is_chunked(design.X):
         return _iterate(problem, replace(options, solver="sparse_cg"), start)
     if order <= 256:
@@ -129,11 +129,12 @@ def _solve_cheapest(problem: Problem, options: Options, start: Array | None) -> 
     options = replace(options, solver="sparse_cg")
     if not fits_in_memory((2 if problem.one_alpha else 4) * order**2):
         return _iterate(problem, options, start)
-    if first_choice(direct, tall.pass_cost(k), dense, problem.single) == "cholesky":
+    exact = isinstance(design, DenseDesign) or direct < 3e7  # Only large sparse data gets `tol`.
+    if first_choice(direct, tall.pass_cost(k), exact, problem.single) == "cholesky":
         return _solve_directly(problem)
     if direct < 100 * tall.pass_cost(k) and is_steep(tall, 8, equal_columns=tall is design):
         return _solve_directly(problem)
-    if dense:
+    if exact:
         options = replace(options, tol=min(options.tol, 1e-6 if problem.single else 1e-13))
     with _monitor(problem, options) as monitor:
         coef = solve_cg(problem, monitor, start, budget=direct)

@@ -54,10 +54,10 @@ def ridge_gains(values: Array, alphas: Array) -> Array:
     return np.divide(1, shifted, out=np.zeros(shifted.shape), where=shifted != 0)
 
 
-def factor_gram(gram: Array, alphas: Array, one_alpha: bool) -> Factor:
-    """Factor `gram`, which is overwritten."""
+def factor_gram(gram: Array, alphas: Array, one_alpha: bool, single: bool = False) -> Factor:
+    """Factor `gram`, which is overwritten; if `single`, no more exactly than float32 would."""
     if one_alpha:
-        return cholesky(gram, alphas[0], overwrite=True)
+        return cholesky(gram, alphas[0], overwrite=True, single=single and len(gram) > 250)
     values, vectors = largest_eigenpairs(gram, len(gram))
     largest, smallest = values[[0, -1]] + alphas.min()
     return Spectral(vectors, values, alphas, largest / smallest if smallest > 0 else np.inf)

@@ -67,10 +67,10 @@ def fit_ridge(
     start: Array | None = None,
 ) -> Solution:
     """Coefficients in X's precision, and the float64 intercept that goes with them."""
+    occupied = None
     if isinstance(rows, Samples):
         if start is None and options.penalty.plain and (occupied := occupied_columns(rows.X)):
-            found = fit_ridge(replace(rows, X=occupied.X), alpha, fit_intercept, options)
-            return replace(found, coef=occupied.widened(found.coef))
+            rows = replace(rows, X=occupied.X)
         rows = rows.condensed("cholesky" if options.positive else options.solver)
     design, targets = rows.designs(fit_intercept)
     alphas = as_alphas(alpha, targets.shape[1])
@@ -84,7 +84,7 @@ def fit_ridge(
     if isinstance(rows, Summary) and fit_intercept:
         means = rows.centre.x_mean, rows.centre.y_mean
         return replace(solution, intercept=intercept_for(*means, solution.coef))
-    return solution
+    return replace(solution, coef=occupied.widened(solution.coef)) if occupied else solution
 
 
 def _fit(problem: Problem, units: Units, options: Options, start: Array | None) -> Solution:

@@ -23,8 +23,8 @@ class SquaredLoss(Objective):
     def curvature(self, prediction: Array) -> Apply:
         return times(self.weights)
 
-    def _lengths(self, columns: Array) -> Array:
-        return column_norms(columns)
+    def _ratio(self, change: Array, whole: Array, floor: float) -> float:
+        return float((column_norms(change) / np.maximum(column_norms(whole), floor)).max())
 
 
 def solve_sag(
@@ -36,7 +36,7 @@ def solve_sag(
     # Targets of unit size, so that one measure of error and one pace suit them all.
     sizes = np.sqrt(targets.squares / targets.total_weight)
     sizes[sizes == 0] = 1
-    objective = SquaredLoss(design, targets.unweighted().rows() / sizes, problem.alphas)
+    objective = SquaredLoss(design, targets.same_rows().rows() / sizes, problem.alphas)
     parameters = np.zeros((design.shape[1] + 1, len(sizes)))
     if start is not None:
         parameters[:-1] = start / sizes
@@ -47,7 +47,7 @@ def solve_sag(
 def _least_norm(problem: Problem, coef: Array, tol: float) -> Array:
     """`coef` less its part in the null space, where scaled steps wander if nothing pulls back."""
     design = problem.design
-    fitted = DenseDesign(design.unweighted().matmat(coef), design.weights, in_range=True)
+    fitted = DenseDesign(design.same_rows().matmat(coef), design.weights, in_range=True)
     monitor = Monitor(
         "projection", coef.shape[1], max(tol / 10, 1e-12), 10 * min(design.shape) + 100
     )

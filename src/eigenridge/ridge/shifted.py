@@ -4,6 +4,7 @@ The residuals of systems that differ by a multiple of the identity are parallel,
 for the smallest alpha serve all. No preconditioner keeps that property.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,8 +40,8 @@ class _Shifted:
         self.zeta = self.zeta * self.last_ratio
 
 
-def solve_shifted(problem: Problem, alphas: Array, tol: float) -> tuple[Array, Array]:
-    """Coefficients (features, alphas, targets), and which alphas reached `tol`."""
+def solve_shifted(problem: Problem, alphas: Array, tol: float) -> Iterator[tuple[int, Array]]:
+    """The position and the coefficients of each alpha that reaches `tol`."""
     design, k, least = problem.design, problem.targets.shape[1], alphas.min()
     dual = prefers_dual(design, least)
     A = design.T if dual else design
@@ -75,7 +76,6 @@ def solve_shifted(problem: Problem, alphas: Array, tol: float) -> tuple[Array, A
         threads.run(advance, active)
         residual -= image
         active = [system for system in active if not system.converged]
-    coefs = np.empty((design.shape[1], len(alphas), k))
     for position, system in enumerate(systems):
-        coefs[:, position] = design.rmatmat(system.x) if dual else system.x
-    return coefs, np.array([system.converged for system in systems])
+        if system.converged:
+            yield position, design.rmatmat(system.x) if dual else system.x

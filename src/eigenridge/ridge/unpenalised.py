@@ -25,9 +25,9 @@ def solve_with_free_columns(problem: Problem, solve: Callable[[Problem], Solutio
     require_memory(4 * (n + p) * q, f"Leaving {q} columns unpenalised", "Use a small factor.")
     chosen = np.zeros((p, q))
     chosen[free, np.arange(q)] = 1
-    rows, penalised = design.unweighted(), design.scaled(1.0 * ~free)
+    rows, penalised = design.same_rows(), design.scaled(1.0 * ~free)
     penalised.dtype = np.dtype(np.float64)  # The differences below would magnify a looser error.
-    columns, y = rows.matmat(chosen), problem.targets.unweighted().rows()
+    columns, y = rows.matmat(chosen), problem.targets.same_rows().rows()
     coef, n_iter = np.empty((p, len(problem.alphas))), np.zeros(len(problem.alphas), np.int32)
     for alpha in np.unique(problem.alphas):
         wanted = problem.alphas == alpha

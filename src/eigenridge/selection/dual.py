@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from ..kernel.solve import eigenvalue_noise
 from ..linalg import EPS, Array, product, require_memory
 from ..ridge.problem import intercept_for
 from ..ridge.refine import is_exact_enough
-from .errors import Errors, Wanted, by_features, count_errors
+from .errors import Errors, Wanted, by_features, by_weights, count_errors
 from .factored import factoring_pays, solve_each_dual
 from .filters import Filters, spectral_grid
 from .leverage import count_interpolated
@@ -41,6 +41,13 @@ class _Models(NamedTuple):
     level: Array  # the mean of the targets
     offsets: Array  # (models, targets)
     condition: float
+
+
+def _block(kernel: Array, rows: Array, columns: Array) -> Array:
+    block = np.empty((len(rows), len(columns)))
+    for top in range(0, len(rows), 64):  # Indexing both ways at once is several times slower.
+        kernel[rows[top : top + 64]].take(columns, 1, block[top : top + 64], "clip")
+    return block
 
 
 class Dual(Route):
@@ -104,7 +111,7 @@ class Dual(Route):
             step = np.einsum("i,ij", shares, y)
             y -= step
             level += step
-        return rows, kernel.take(rows, axis=0).take(rows, axis=1), shares, y, level
+        return rows, _block(kernel, rows, rows), shares, y, level
 
     def _fit(self, kernel: Array, weights: Array, count: int | None = None) -> _Fit:
         rows, block, shares, y, level = self._training_set(kernel, weights)
@@ -131,12 +138,12 @@ class Dual(Route):
     def _count_factored(
         self, kernel: Array, models: _Models, test: Array, wanted: Wanted
     ) -> Errors:
-        between = kernel.take(test, axis=0).take(models.rows, axis=1)
+        between = _block(kernel, test, models.rows)
+
+        without_offsets = by_weights(partial(centred_product, between), models.duals)
 
         def predict(targets: slice) -> Array:
-            duals = models.duals[:, :, targets]
-            flat = centred_product(between, duals.reshape(len(duals), -1))
-            return flat.reshape(len(test), *duals.shape[1:]) + models.offsets[:, targets]
+            return without_offsets(targets) + models.offsets[:, targets]
 
         block = self.setting.samples.without_features().take(test)
         return count_errors(block, predict, models.level, len(models.offsets), wanted)
@@ -145,7 +152,7 @@ class Dual(Route):
         self, kernel: Array, fit: _Fit, test: Array, filters: Filters, wanted: Wanted
     ) -> Errors:
         spectrum, filters = self._checked(fit.spectrum, filters)
-        between = kernel.take(test, axis=0).take(fit.rows, axis=1) - fit.kernel_mean
+        between = _block(kernel, test, fit.rows) - fit.kernel_mean
         gains = self._gains(spectrum, filters)
         # In these units float32 has the range.
         size = spectrum.largest or 1

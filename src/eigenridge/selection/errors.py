@@ -72,6 +72,17 @@ def by_features(features: Array, spectrum: Spectrum, gains: Array, single: bool)
     return predict
 
 
+def by_weights(multiply: Callable[[Array], Array], weights: Array) -> Predict:
+    """Predictions from weights (columns, models, targets), given the product of rows with those."""
+
+    def predict(targets: slice) -> Array:
+        part = weights[:, :, targets]
+        flat = multiply(part.reshape(len(part), -1))
+        return flat.reshape(len(flat), *part.shape[1:])
+
+    return predict
+
+
 def count_errors(
     block: Samples,
     predict: Predict,

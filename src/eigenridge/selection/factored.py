@@ -1,12 +1,8 @@
 """Models of a few alphas from a Cholesky factor each, which costs less than the eigenvectors."""
 
-from contextlib import nullcontext
-
 import numpy as np
 
-from .._kernels import threads
 from ..linalg import Array, cholesky, eigen_cycles
-from ..linalg.cholesky import LARGEST_CACHED
 from .filters import Filters
 from .route import SCORE_CONDITION
 
@@ -20,21 +16,14 @@ def factoring_pays(order: int, filters: Filters, n_targets: int, graded: bool = 
 
 def solve_each(matrix: Array, right_sides: Array, alphas: Array) -> tuple[Array, float] | None:
     """Solutions of shape (order, alphas, targets), and the worst condition; None if that is bad."""
-    solutions = np.empty((len(matrix), len(alphas), right_sides.shape[1]))
-
-    def work(position: int) -> float:
+    solutions, worst = np.empty((len(matrix), len(alphas), right_sides.shape[1])), 0.0
+    for position in np.argsort(alphas):
         factor = cholesky(matrix, alphas[position])
-        if factor.condition <= SCORE_CONDITION:
-            solutions[:, position] = factor.solve(right_sides)
-        return factor.condition
-
-    weakest, *others = np.argsort(alphas)
-    conditions = [work(weakest)]
-    if conditions[0] <= SCORE_CONDITION:
-        # Large factors have BLAS's threads, and small ones do not repay ours.
-        with nullcontext() if 200 <= len(matrix) <= LARGEST_CACHED else threads.alone():
-            threads.run(work, others, conditions.append)
-    return (solutions, max(conditions)) if max(conditions) <= SCORE_CONDITION else None
+        if not factor.condition <= SCORE_CONDITION:
+            return None
+        solutions[:, position], worst = factor.solve(right_sides), max(worst, factor.condition)
+        del factor  # before the next is made
+    return solutions, worst
 
 
 def solve_each_dual(

@@ -12,7 +12,7 @@ from ..design.inputs import result_dtype
 from ..design.moments import Centre
 from ..linalg import Array
 from ..svd.pca import above_rounding
-from .errors import Errors, Predict, Wanted, block_height, by_features, count_errors
+from .errors import Errors, Predict, Wanted, block_height, by_features, by_weights, count_errors
 from .filters import Filters
 from .route import Setting
 from .spectrum import Spectrum
@@ -81,9 +81,5 @@ def _count(
 
 
 def _by_coefficients(block: Samples, coefs: Array, centre: Centre, deviations: Array) -> Predict:
-    def predict(targets: slice) -> Array:
-        part = coefs[:, :, targets]
-        flat = centred_product(block.X, part.reshape(len(part), -1), centre.x_mean, deviations)
-        return np.reshape(flat, (len(flat), *part.shape[1:]))
-
-    return predict
+    multiply = partial(centred_product, block.X, mean=centre.x_mean, deviations=deviations)
+    return by_weights(multiply, coefs)

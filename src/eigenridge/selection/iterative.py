@@ -52,11 +52,15 @@ class Iterative(Route):
         both = DenseDesign(
             np.hstack([targets.X, probes]), design.weights, centre=design.centred, in_range=True
         )
-        coefs = self._coefficients(design, both, scale, filters.alphas)
-        pulls = design.rmatmat(both.rows()[:, k:])
-        # Hutchinson's estimate of the trace of the hat matrix.
-        freedom = [column_dots(pulls, coefs[:, j, k:]).mean() for j in range(len(filters))]
-        return coefs[:, :, :k], np.array(freedom)
+        coefs, freedom = np.empty((design.shape[1], len(filters), k)), np.empty(len(filters))
+        signs = both.rows()[:, k:]
+        for j, coef in self._solutions(design, both, scale, filters.alphas):
+            # Hutchinson's estimate of the trace of the hat matrix.
+            coefs[:, j], freedom[j] = (
+                coef[:, :k],
+                column_dots(signs, design.matmat(coef[:, k:])).mean(),
+            )
+        return coefs, freedom
 
     def _designs(self, samples: Samples) -> tuple[Design, Design, Array]:
         design, targets = samples.designs(self.setting.centred, in_range=True)
@@ -78,27 +82,28 @@ class Iterative(Route):
             spectrum = leading_spectrum(design.scaled(scale), targets, filters.most)
             family = Family(spectrum.scaled(scale), filters, centre, deviations, self.setting)
             return family.count_errors(samples, split.test, wanted)
-        coefs = self._coefficients(design, targets, scale, filters.alphas)
+        coefs = np.empty((design.shape[1], len(filters), targets.shape[1]))
+        for j, coef in self._solutions(design, targets, scale, filters.alphas):
+            coefs[:, j] = coef
         return count_by_coefficients(samples, split.test, coefs, centre, deviations, wanted)
 
-    def _coefficients(self, design: Design, targets: Design, scale: Array, alphas: Array) -> Array:
-        penalty, (p, k) = self.setting.penalty, (design.shape[1], targets.shape[1])
+    def _solutions(
+        self, design: Design, targets: Design, scale: Array, alphas: Array
+    ) -> Iterator[tuple[int, Array]]:
+        """The position and the coefficients of each alpha, in any order."""
+        penalty, left = self.setting.penalty, set(range(len(alphas)))
         design = design if penalty.plain else design.scaled(scale)
-        problem = Problem(design, targets, np.zeros(k))
-        shared = np.array([not is_unpenalised(problem.with_alpha(alpha)) for alpha in alphas])
-        shared &= penalty.free is None
-        if shared.all():
-            coefs, done = solve_shifted(problem, alphas, self._tol)
-        else:
-            coefs, done = np.zeros((p, len(alphas), k)), np.zeros(len(alphas), bool)
-            if shared.any():
-                coefs[:, shared], done[shared] = solve_shifted(problem, alphas[shared], self._tol)
-        for j in np.flatnonzero(~done):
+        problem = Problem(design, targets, np.zeros(targets.shape[1]))
+        shared = [
+            j for j, alpha in enumerate(alphas) if not is_unpenalised(problem.with_alpha(alpha))
+        ]
+        if shared and penalty.free is None:
+            for j, coef in solve_shifted(problem, alphas[shared], self._tol):
+                left.remove(shared[j])
+                yield shared[j], coef if penalty.plain else coef * scale[:, None]
+        for j in sorted(left):
             alone = replace(problem.with_alpha(alphas[j]), free=penalty.free)
-            coefs[:, j] = solve(alone, Options(tol=self._tol)).coef
-        if not penalty.plain:
-            coefs *= scale[:, None, None]
-        return coefs
+            yield j, solve(alone, Options(tol=self._tol)).coef * scale[:, None]
 
 
 def leading_spectrum(design: Design, targets: Design, count: int) -> Spectrum:

@@ -14,6 +14,7 @@ from ..ridge.penalty import Penalty
 from .filters import Filters, as_grid
 from .route import Route
 from .routes import by_best_route, is_too_large, prepare
+from .tridiagonal import path_by_tridiagonal
 
 # Coefficients from a Gram or kernel matrix of this condition number are good to about 1e-11.
 PATH_CONDITION = 1e5
@@ -95,9 +96,15 @@ def ridge_path(
         used = route.grid() if grid is None else units.alphas(grid)
         return used, *route.path(Filters(used))
 
-    used, coefs, df = by_best_route(
-        prepared, job, tol=max(tol, 1e-14) if is_too_large(design) else None
-    )
+    tolerance = max(tol, 1e-14) if is_too_large(design) else None
+    if (
+        grid is not None
+        and not tolerance
+        and (found := path_by_tridiagonal(prepared, units.alphas(grid)))
+    ):
+        used, (coefs, df) = grid, found
+    else:
+        used, coefs, df = by_best_route(prepared, job, tol=tolerance)
     coefs = units.users_coef(coefs, design.dtype)
     intercepts = units.users_intercept(design, prepared.targets, coefs)
     coefs = np.ascontiguousarray(coefs.transpose(1, 2, 0))

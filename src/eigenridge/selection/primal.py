@@ -1,8 +1,9 @@
 """Models from the spectrum of the columns: of merged `Moments`, or of a merged `Summary`."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any, TypeVar, cast
 
@@ -102,23 +103,25 @@ class Primal(Route):
         return spectrum.weights(filters), degrees_of_freedom(spectrum.values, filters)
 
     def chosen(self, filters: Filters) -> Chosen | None:
-        if (
-            len(filters) == 1
-            and not self._family
-            and (found := self._factored(self._whole, filters))
-        ):
-            coef, condition = found[0][:, 0], found[1]
-        else:
-            try:
-                spectrum = (self._family or self._fit(self._whole, filters)).spectrum
-            except Imprecise:
-                return None
-            coef, condition = spectrum.chosen_weights(filters), spectrum.condition(filters)
         dtype, centre = result_dtype(self.setting.samples.X), self._about(self._whole).centre
-        if not is_exact_enough(dtype, EPS * condition):
-            return None
-        coef = coef.astype(dtype, copy=False)
-        return Chosen(coef, intercept_for(centre.x_mean, centre.y_mean, coef))
+        for coef, condition in self._fits_of_whole(filters):
+            if is_exact_enough(dtype, EPS * condition):
+                coef = coef.astype(dtype, copy=False)
+                return Chosen(coef, intercept_for(centre.x_mean, centre.y_mean, coef))
+        return None
+
+    def _fits_of_whole(self, filters: Filters) -> Iterator[tuple[Array, float]]:
+        """Coefficients and their condition number, by the cheapest way first."""
+        if self._family:
+            spectrum = self._family.spectrum
+            yield spectrum.chosen_weights(filters), spectrum.condition(filters)
+        # A factor is blind to the units of the columns, so it may serve where a spectrum does not.
+        if len(filters) == 1 and (found := self._factored(self._whole, filters, at_any_cost=True)):
+            yield found[0][:, 0], found[1]
+        elif not self._family:
+            with suppress(Imprecise):
+                spectrum = self._fit(self._whole, filters).spectrum
+                yield spectrum.chosen_weights(filters), spectrum.condition(filters)
 
     def _count_errors(self, part: Part, test: Array, filters: Filters, wanted: Wanted) -> Errors:
         samples, about = self.setting.samples, self._about(part)
@@ -128,15 +131,19 @@ class Primal(Route):
             samples, test, found[0], about.centre, about.deviations, wanted
         )
 
-    def _factored(self, part: Part, filters: Filters) -> tuple[Array, float] | None:
+    def _factored(
+        self, part: Part, filters: Filters, at_any_cost: bool = False
+    ) -> tuple[Array, float] | None:
         """Coefficients and their condition number, where a factor for each alpha serves best."""
         if not isinstance(about := self._about(part), Moments):
             return None
+        pays = partial(factoring_pays, len(about.gram), filters, about.cross.shape[1])
+        if not (at_any_cost or pays(True)):
+            return None
         scale = self._scale(part, filters)
-        graded = (about.norms * scale).max() ** 2 > self.setting.most_condition * (
-            filters.alphas.min() + (about.norms * scale).min() ** 2
-        )
-        if not factoring_pays(len(scale), filters, about.cross.shape[1], graded):
+        squares = (about.norms * scale) ** 2
+        most = self.setting.most_condition * (filters.alphas.min() + squares.min())
+        if not (at_any_cost or pays(squares.max() > most)):
             return None
         gram = about.gram if self.setting.penalty.plain else about.gram * scale * scale[:, None]
         found = solve_each(gram, about.cross * scale[:, None], filters.alphas)
@@ -167,7 +174,8 @@ class Primal(Route):
 
     def _scale(self, part: Part, filters: Filters | None) -> Array:
         """Without filters, free columns are left out."""
-        penalty, units = self.setting.penalty, self._units(part)
+        penalty = self.setting.penalty
+        units = self._units(part) if penalty.standardize else np.ones(len(part.centre.x_mean.high))
         if penalty.free is None:
             return penalty.scale(units)
         if filters is None:

@@ -112,10 +112,13 @@ def score_left_out(errors: Errors, samples: Samples, scoring: Scoring, y_unit: f
 def r2_of(y: Array, predictions: Array, weights: Array | None) -> float:
     """Averaged over the columns. ValueError if y is not finite."""
     targets, unit = DenseDesign(as_numbers(y, "y"), weights, centre=True, name="y").in_range()
-    errors = np.subtract(y, predictions, dtype=np.float64)
-    if weights is not None or unit != 1:
-        errors *= unit if weights is None else unit * np.sqrt(weights)[:, None]
-    return float(_r2(column_dots(errors, errors), targets).mean())
+    squares = np.zeros(y.shape[1])
+    for rows in targets.panels(1 << 15):
+        errors = np.subtract(y[rows], predictions[rows], dtype=np.float64)
+        if weights is not None or unit != 1:
+            errors *= unit if weights is None else unit * np.sqrt(weights[rows])[:, None]
+        squares += column_dots(errors, errors)
+    return float(_r2(squares, targets).mean())
 
 
 def _jackknife(scorer: Scorer, predictions: Array, score: Array) -> Array:

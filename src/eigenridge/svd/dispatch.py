@@ -11,11 +11,11 @@ from ..design.parameters import as_count, as_generator, check_number
 from ..design.steepness import is_steep
 from ..linalg import EPS, Array, fits_in_memory, require_memory
 from .arpack import Arpack
-from .deflation import Eigensolver
+from .deflation import Eigensolver, SVDNoConvergence
 from .full import decompose_fully
 from .gram import decompose_by_gram, eigen_cost, gram_route_cost
 from .krylov import decompose_by_krylov
-from .lanczos import Lanczos, block_width, lanczos_cycles
+from .lanczos import Lanczos, block_width, budget_for, lanczos_cycles
 from .randomized import decompose_by_power
 from .result import Decomposition, precision_for
 
@@ -46,7 +46,7 @@ class Options:
         return as_generator(self.random_state)
 
     def eigensolvers(
-        self, tall: Design, count: int, cycles: float | None = None
+        self, tall: Design, count: int, cycles: float | None = None, budget: float = np.inf
     ) -> tuple[Eigensolver, Eigensolver]:
         """The solver for a first run, and for later ones. `cycles` is the cost of a product."""
         tol = self.tol**2  # as in SciPy
@@ -58,50 +58,64 @@ class Options:
         if self.solver == "randomized":  # Block Krylov from a random start, stopped early.
             tol = settled = RANDOMIZED_ACCURACY
             # Rough values look tied, and a block full of ties calls for another run.
-            width = 8 if isinstance(tall, DenseDesign) else width
+            width = 8 if isinstance(tall, DenseDesign) else max(width, 4)
         lanczos = Lanczos(width, cycles or tall.pass_cost(width), tol, self.rng, settled=settled)
-        lanczos = replace(lanczos, max_restarts=self.max_restarts or lanczos.max_restarts)
+        restarts = self.max_restarts or lanczos.max_restarts
+        lanczos = replace(lanczos, max_restarts=restarts, budget=budget)
         return replace(lanczos, start=self.start), lanczos
 
 
-def _cheapest(tall: Design, count: int) -> str:
-    """The cheaper exact route. The full SVD never is, but the Gram route hands over to it when
-    the values asked for are lost in the squaring.
+def _lanczos_budget(tall: Design, count: int) -> float:
+    """The cycles that `auto` gives Lanczos before it turns to the Gram matrix.
+
+    The full SVD is never the cheapest, but the Gram route hands over to it when the values asked
+    for are lost in the squaring.
     """
     order = tall.shape[1]
     if order <= 200 or 3 * count > order:
-        return "covariance_eigh"
+        return 0
     # The Gram matrix of sparse data must not dwarf the data.
     allowed = (
         4 * tall.X.nnz + 20 * sum(tall.shape) * count if isinstance(tall, SparseDesign) else np.inf
     )
     if order**2 > max(allowed, 1e6) or not fits_in_memory(2 * order**2):
-        return "lanczos"
+        return np.inf
     by_gram, one_pass = gram_route_cost(tall, count), tall.pass_cost(block_width(count))
-    if lanczos_cycles(order, count, one_pass) < by_gram or (
-        lanczos_cycles(order, count, one_pass, steep=True) < by_gram and is_steep(tall, count)
-    ):
-        return "lanczos"
-    return "covariance_eigh"
+    budget = budget_for(order, count, one_pass, by_gram)
+    if budget == np.inf or not isinstance(tall, DenseDesign):
+        return budget
+    wins_if_steep = lanczos_cycles(order, count, one_pass, steep=True) < by_gram
+    return np.inf if wins_if_steep and is_steep(tall, count) else 0
+
+
+def _is_quicker_exactly(tall: Design, count: int) -> bool:
+    """Whether the Gram route costs less than even the shortest iteration."""
+    quickest = lanczos_cycles(tall.shape[1], count, tall.pass_cost(block_width(count)), steep=True)
+    return tall.shape[1] <= 500 and gram_route_cost(tall, count) < quickest
 
 
 def _has_giant_column(design: Design) -> bool:
-    squares = design.squares[design.squares > 0]
-    return len(squares) > 0 and bool((squares > 1e-14 * squares.max()).mean() < 0.5)
+    squares = design.squares
+    visible = np.count_nonzero(squares > 1e-14 * squares.max(initial=0))
+    return bool(2 * visible < np.count_nonzero(squares > 0))
 
 
 def decompose(design: Design, count: int, options: Options) -> Decomposition:
     """The leading `count` singular triplets."""
     tall = design.tall()
-    solver = _cheapest(tall, count) if options.solver == "auto" else options.solver
+    solver, budget = options.solver, np.inf
+    if solver == "auto":
+        budget = _lanczos_budget(tall, count)
+        solver = "lanczos" if budget else "covariance_eigh"
     if tall.transposed and options.start is None and _has_giant_column(design):
         # ZZᵀ would round the other columns away beside it; ZᵀZ keeps each in its own units.
-        solver = "lanczos" if options.solver == "auto" else solver
+        solver, budget = "lanczos" if options.solver == "auto" else solver, np.inf
         tall = tall if solver in ("covariance_eigh", "full") else design
     if solver == "covariance_eigh":
         return decompose_by_gram(tall, count)
     if solver == "full":
         return decompose_fully(tall).leading(count)
+    tall.measure()
     require_memory(
         (6 * tall.shape[1] + tall.shape[0] * tall.transposed) * count,
         f"Finding {count} components of a {design.shape[0]} x {design.shape[1]} matrix",
@@ -111,9 +125,15 @@ def decompose(design: Design, count: int, options: Options) -> Decomposition:
         extra, n_iter = int(options.n_oversamples), options.n_iter
         if n_iter != "auto":
             return decompose_by_power(tall, count, extra, int(n_iter), options.rng)
-        if count + extra >= tall.shape[1]:  # A sketch of the whole space is exact.
+        if count + extra >= tall.shape[1] or _is_quicker_exactly(tall, count):
             return replace(decompose_by_gram(tall, count), solver=solver)
-    return decompose_by_krylov(tall, count, *options.eigensolvers(tall, count), solver)
+    try:
+        solvers = options.eigensolvers(tall, count, budget=budget)
+        return decompose_by_krylov(tall, count, *solvers, solver)
+    except SVDNoConvergence:
+        if budget == np.inf:
+            raise
+    return decompose_by_gram(tall, count)
 
 
 def decompose_fraction(design: Design, fraction: float, options: Options) -> Decomposition:

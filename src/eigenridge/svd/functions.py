@@ -16,7 +16,7 @@ from .complex import complex_triplets, real_form, split
 from .deflation import SVDNoConvergence
 from .dispatch import Options, decompose
 from .result import Decomposition
-from .signs import row_signs
+from .signs import flipped_rows, row_signs
 from .smallest import smallest_triplets
 
 Triplets = tuple[Array, Array, Array]
@@ -36,13 +36,23 @@ class _Matrix:
             design: Design = OperatorDesign(A, name=name)
         else:
             design = make_design(as_matrix(A, name), name=name)
-        self.design, self.unit = design.in_range()
+        # The pass that forms a dense Gram matrix measures it too.
+        self.design, self.unit = (design, 1.0) if isinstance(A, np.ndarray) else design.in_range()
         self.order = min(design.shape) // self.copies
 
     def triplets(self, count: int, options: Options, smallest: bool = False) -> Triplets:
         """U, s and Vᴴ, descending."""
+
+        def job(design: Design, unit: float) -> Triplets:
+            self.design, self.unit = design, self.unit * unit
+            return self._triplets(count, options, smallest)
+
+        return self.design.try_in_range(job)
+
+    def _triplets(self, count: int, options: Options, smallest: bool) -> Triplets:
         design, real_count = self.design, count * self.copies
         if smallest:
+            design.measure()
             tall = design.tall()
             left, values, right = smallest_triplets(tall, real_count, options)
             left, right = (right, left) if tall.transposed else (left, right)
@@ -238,6 +248,6 @@ def randomized_svd(
         min(as_count(n_components, "n_components", 1), matrix.order), options
     )
     if flip_sign:
-        signs = row_signs(u.T)
-        u, vt = u * signs.conj(), vt * signs[:, None]
+        columns, signs = flipped_rows(u.T)
+        u, vt = columns.T, vt * signs[:, None]
     return u, s, vt

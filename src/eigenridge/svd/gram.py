@@ -1,6 +1,7 @@
 """Singular values from the eigenvalues of the Gram matrix: the fast route, taken and checked."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -22,9 +23,9 @@ from ..linalg import (
     product,
     require_memory,
 )
-from .deflation import leading_eigenpairs
+from .deflation import SVDNoConvergence, leading_eigenpairs
 from .full import decompose_fully
-from .lanczos import Lanczos, block_width, lanczos_cycles, step_cycles
+from .lanczos import Lanczos, block_width, budget_for, lanczos_cycles, step_cycles
 from .result import Decomposition, precision_for
 
 NAME = "covariance_eigh"
@@ -50,18 +51,22 @@ def top_of_matrix(
     gram: Array, count: int, tol: float, start: Array | None = None
 ) -> tuple[Array, Array]:
     """The leading eigenpairs; `start` holds vectors that are nearly those."""
-    order, width = len(gram), block_width(count)
+    if (order := len(gram)) <= 100:
+        return largest_eigenpairs(gram, count)
+    width = block_width(count)
     directly, by_lanczos = _eigen_costs(
         order, count if start is None else start.shape[1], start is not None
     )
-    if directly <= by_lanczos:
-        return largest_eigenpairs(gram, count)
-    first = again = Lanczos(
-        width, passes.pass_cycles(order**2, width), tol, np.random.default_rng(0)
-    )
-    if start is not None:
-        first = replace(again, width=start.shape[1], pass_cycles=by_lanczos, start=start)
-    return leading_eigenpairs(first, again, partial(centred_product, gram), order, count, lost=0)
+    one_pass = passes.pass_cycles(order**2, width)
+    budget = np.inf if by_lanczos < directly else budget_for(order, count, one_pass, directly)
+    if budget:
+        first = again = Lanczos(width, one_pass, tol, np.random.default_rng(0), budget=budget)
+        if start is not None and by_lanczos < directly:
+            first = replace(again, width=start.shape[1], pass_cycles=by_lanczos, start=start)
+        with suppress(SVDNoConvergence):
+            apply = partial(centred_product, gram)
+            return leading_eigenpairs(first, again, apply, order, count, lost=0)
+    return largest_eigenpairs(gram, count)
 
 
 def gram_route_cost(tall: Design, count: int) -> float:
@@ -93,7 +98,9 @@ def decompose_by_gram(
     ):
         values = np.zeros(count)
         values[:sound] = np.sqrt(squares[:sound])
-        return Decomposition(tall, values, vectors, NAME)
+        rest = float(gram.trace() - squares.sum())
+        known = rest > precision.lost / 10 * squares[0]
+        return Decomposition(tall, values, vectors, NAME, rest if known else None)
     return (_from_cholesky(tall, gram) or decompose_fully(tall)).leading(count)
 
 

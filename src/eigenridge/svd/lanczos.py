@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import _kernels
+from .._kernels.columns import combine
 from ..design import passes
 from ..design.affine import centred_product
 from ..design.operand import Operand
@@ -29,7 +30,7 @@ def project_out(basis: Array, block: Array) -> Array:
 
 def step_cycles(order: int, size: float, width: int) -> float:
     """What a step costs besides its pass, with a basis of this size."""
-    return passes.pass_cycles(order * (size + 4 * width), width, ways=2) + 2.5e5
+    return passes.pass_cycles(order * (size + 4 * width), width, ways=2) + 3e5
 
 
 def _orthonormalise(block: Array) -> Array:
@@ -42,6 +43,34 @@ def _rotate(basis: Array, rotation: Array) -> None:
     for top in range(0, len(basis), height := max(2048, len(basis) // 8)):
         rows = basis[top : top + height]
         rows[:, : rotation.shape[1]] = centred_product(rows, rotation)
+
+
+class _Drift:
+    """Tells when a new block must be orthogonalised against the whole basis.
+
+    Orthogonality is lost only as fast as Ritz vectors converge (Paige, 1976), and a few random
+    sums of the basis vectors measure the loss. After a repair the next block needs one too.
+    """
+
+    def __init__(self, basis: Array, width: int, rng: np.random.Generator) -> None:
+        self._rng, self._repairs = rng, 2
+        mix = rng.standard_normal((basis.shape[1], width))
+        self._sums = np.asfortranarray(centred_product(basis, mix))
+
+    def include(self, block: Array) -> None:
+        combine(self._sums, None, block, self._rng.standard_normal(block.shape[1]))
+
+    def next_block(self, image: Array, allowed: float) -> tuple[Array, Array] | None:
+        """Q and B with image = Q B, if Q is within `allowed` of being orthogonal to the basis."""
+        if not self._repairs:
+            block = image.copy(order="F")
+            coupling = _orthonormalise(block)
+            loss = abs(passes.multiply_back(Operand(self._sums), block)).max()
+            if loss < allowed and coupling.diagonal().min() > abs(coupling).max() / 1000:
+                return block, coupling
+            self._repairs = 2
+        self._repairs -= 1
+        return None
 
 
 class _Schedule:
@@ -78,6 +107,7 @@ class Lanczos:
     max_restarts: int = 5000
     settled: float = 0  # if set, also stop once the singular values seem good to this
     start: Array | None = None  # vectors to begin from, at most `width` of them
+    budget: float = np.inf  # in cycles; a run that has spent them gives up at its next test
 
     def copies_seen(self, order: int, count: int) -> int:
         return self.width if self._capacity(order, count) + self.width <= order else order
@@ -85,7 +115,7 @@ class Lanczos:
     def _capacity(self, order: int, count: int) -> int:
         """As many basis vectors as can be orthogonalised in about the time of a pass."""
         affordable = int((self.pass_cycles + 3e5) / passes.pass_cycles(order, self.width, ways=2))
-        least, most = max(count, 10 * self.width), max(4 * count, 64 * self.width)
+        least, most = max(count, 10 * self.width, 24), max(4 * count, 16 * self.width, 40)
         return count + max(least, min(affordable, most, order // 2))
 
     def __call__(self, apply: Apply, order: int, count: int, noise: float) -> Eigenpairs:
@@ -101,9 +131,10 @@ class Lanczos:
             block[:, : self.start.shape[1]] = self.start
         _orthonormalise(block)
         size = recent = n_restarts = 0
-        scale = 0.0
+        scale = spent = 0.0
         schedule = _Schedule(eager=bool(self.settled))
         history: list[Array] = []
+        drift, slack = None, 0.0
         while True:
             new = slice(size, size + width)
             basis[:, new] = block
@@ -113,12 +144,20 @@ class Lanczos:
             projected[:recent, new] = 0
             projected[recent:size, new] = project_out(basis[:, recent:size], image)
             scale = max(scale, *map(abs, projected.diagonal()[new].tolist()))
-            block, coupling, cleaned = self._next_block(basis[:, :size], image, scale)
-            projected[:size, new] += cleaned
+            if drift:
+                drift.include(block)
+            if drift and (found := drift.next_block(image, slack)):
+                block, coupling = found
+            else:
+                block, coupling, cleaned = self._next_block(basis[:, :size], image, scale)
+                projected[:size, new] += cleaned
             recent, full = new.start, size + width > capacity
             n_restarts += full
             cycles = self.pass_cycles + step_cycles(order, size, width)
-            due = schedule.is_due(cycles, 4 * eigen_cycles(size, min(size, count + width)) + 8e5)
+            spent += cycles
+            due = spent > self.budget or schedule.is_due(
+                cycles, 4 * eigen_cycles(size, min(size, count + width)) + 8e5
+            )
             if size < count + 2 * width or not (full or due):
                 continue
 
@@ -127,7 +166,8 @@ class Lanczos:
             residuals = column_norms(np.einsum("ij,jk", coupling, ritz[new, :count]))
             # A value just above a plateau shows in a residual only by its share of the vector.
             plateau = values[count + width - 2] >= values[count - 1] * (1 - 3 * self.tol)
-            tol = self.tol / np.sqrt(order) if plateau else self.tol
+            # A single vector cannot tell a plateau, and its share may be small by chance.
+            tol = self.tol / np.sqrt(order * (100 if width == 1 else 1)) if plateau else self.tol
             allowed = np.maximum(tol * values[:count], 64 * EPS * abs(values[0]))
             allowed += noise / 16
             converged = residuals <= allowed
@@ -136,14 +176,18 @@ class Lanczos:
                 # A value's error goes with the square of its residual.
                 near = residuals <= np.sqrt(self.settled) / 2 * values[:count] + allowed
                 converged |= near.all() and _have_settled(history, self.settled)
-            if converged.all() or n_restarts >= self.max_restarts:
+            if converged.all() or n_restarts >= self.max_restarts or spent > self.budget:
                 vectors = centred_product(basis[:, :size], ritz[:, :count])[:, converged]
                 return Eigenpairs(values[:count][converged], vectors, not converged.all())
             schedule.plan(float(np.log((residuals / np.maximum(allowed, 1e-300)).max())))
             if full:
                 _rotate(basis[:, :size], ritz)
                 projected[:keep, :keep] = np.diag(values)
-                size, recent = keep, 0
+                size, recent, drift = keep, 0, None
+            # What the basis lacks in orthogonality, times the largest value, enters the residuals.
+            slack = min(1e-8, tol / 30 * values[count - 1] / (abs(values[0]) or 1))
+            if not drift and slack > 1e-13 and width > 1 and order * capacity > 1e5:
+                drift = _Drift(basis[:, :size], width, self.rng)
 
     def _next_block(self, basis: Array, image: Array, scale: float) -> tuple[Array, Array, Array]:
         """Q, B and C with image = Q B + basis C, and Q orthonormal and orthogonal to the basis."""
@@ -166,7 +210,7 @@ class Lanczos:
 
 def block_width(count: int) -> int:
     """Wider blocks need more vectors in all, but a pass costs little more until it is this wide."""
-    return 4 if count <= 64 else 8
+    return 1 if count == 1 else 4 if count <= 64 else 8
 
 
 def lanczos_cycles(order: int, count: int, one_pass: float, steep: bool = False) -> float:
@@ -175,6 +219,17 @@ def lanczos_cycles(order: int, count: int, one_pass: float, steep: bool = False)
     steps = ((7 if steep else 2.8 * order ** (1 / 3)) + 0.8 * count) * (4 / width) ** 0.7
     size = min(steps * width, 2.5 * count + 16 * width)
     return steps * (one_pass + step_cycles(order, size, width)) + 6 * eigen_cycles(int(size), count)
+
+
+def budget_for(order: int, count: int, one_pass: float, otherwise: float) -> float:
+    """The cycles that Lanczos may spend, where another method would take `otherwise`.
+
+    If it wins only on a steep spectrum, it gets a try as long as that would need.
+    """
+    if lanczos_cycles(order, count, one_pass) < otherwise:
+        return np.inf
+    steep = lanczos_cycles(order, count, one_pass, steep=True)
+    return steep if 2.5 * steep < otherwise else 0
 
 
 def _have_settled(history: list[Array], accuracy: float) -> bool:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..design import Design, OutOfRange, Samples, Summary
+from ..design import Design, Samples, Summary
 from ..linalg import Array, complete_basis
 from .dispatch import Options, decompose, decompose_fraction
 from .rank import minka_rank, threshold_rank
 from .residuals import distances_squared
 from .result import Decomposition, precision_for
-from .signs import row_signs
+from .signs import flipped_rows
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -51,10 +51,7 @@ def fit_components(
         design: Design = rows.designs(least_rows=min(n, p, count + 1 if count else p))[0]
     else:
         design = rows.design() if isinstance(rows, Samples) else rows
-    try:
-        return _fit(design, 1, n_components, options, standardize)
-    except OutOfRange:
-        return _fit(*design.normalised(), n_components, options, standardize)
+    return design.try_in_range(lambda *data: _fit(*data, n_components, options, standardize))
 
 
 def check_count(n_components: Any, shape: tuple[int, int], solver: str) -> None:
@@ -121,7 +118,7 @@ def _fit(
     noise = np.sqrt((_discarded(design, found, total) + lost) / left_out) if left_out else 0.0
     return Components(
         design.level / data_unit,
-        np.multiply(axes, row_signs(axes)[:, None], order="C"),
+        np.ascontiguousarray(flipped_rows(axes)[0]),
         values / unit,
         values / (unit * root_freedom),
         values**2 / (total + lost or 1),
@@ -144,7 +141,9 @@ def _choose_count(rule: str, design: Design, values: Array, n: int) -> int:
 
 def above_rounding(values: Array, axes: Array, sizes: Array, dtype: np.dtype[Any]) -> Array:
     """Which values exceed what rounding columns of these norms to this precision would give."""
-    half_ulp = np.finfo(dtype).eps / 2
+    half_ulp = float(np.finfo(dtype).eps) / 2
+    if len(values) and values[-1] > half_ulp * sizes.max():
+        return np.ones(len(values), bool)
     return values > half_ulp * np.sqrt(np.einsum("ij,ij,j->i", axes, axes, sizes * sizes))
 
 
@@ -153,6 +152,8 @@ def _discarded(design: Design, found: Decomposition, total: float) -> float:
     rest = total - np.dot(found.values, found.values)
     if len(found.values) and found.values[-1] == 0:
         return 0.0
+    if found.rest is not None:
+        return found.rest
     # The subtraction is only as good as the values are.
     if rest >= 100 * precision_for(design).residual * total:
         return rest

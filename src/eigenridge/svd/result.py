@@ -29,9 +29,14 @@ class Decomposition:
     values: Array
     vectors: Array
     solver: str
+    rest: float | None = None  # the sum of the other values' squares, if the solver knows it well
 
     def leading(self, count: int) -> "Decomposition":
-        return Decomposition(self.tall, self.values[:count], self.vectors[:, :count], self.solver)
+        rest = 0.0 if len(self.values) == self.tall.shape[1] else self.rest
+        if rest is not None:
+            rest += float(np.dot(self.values[count:], self.values[count:]))
+        values, vectors = self.values[:count], self.vectors[:, :count]
+        return Decomposition(self.tall, values, vectors, self.solver, rest)
 
     def right(self) -> Array:
         """The right singular vectors of Z itself, in columns."""

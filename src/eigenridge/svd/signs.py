@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from .._kernels import threads
 from .._kernels.signs import deciding_entries
+from ..design.inputs import FLOAT32, FLOAT64
 from ..linalg import Array
 
 
@@ -12,11 +13,24 @@ def row_signs(rows: Array) -> Array:
     """The sign of each row's largest entry; of entries tied in size, the first."""
     if rows.shape[1] == 0:
         return np.ones(len(rows), rows.dtype)
-    readable = rows.dtype in (np.float32, np.float64) and rows.flags.aligned
-    positions = deciding_entries(rows if readable else np.abs(rows).astype(np.float64))
-    signs = np.sign(rows[np.arange(len(rows)), positions])
-    signs[signs == 0] = 1
-    return signs
+    if _is_readable(rows):
+        return deciding_entries(rows, None, (1, 1))[1]
+    sizes = np.abs(rows).astype(np.float64)
+    entries = rows[np.arange(len(rows)), deciding_entries(sizes, None, (1, 1))[0]]
+    return np.sign(entries + (entries == 0))
+
+
+def flipped_rows(rows: Array) -> tuple[Array, Array]:
+    """A copy of the rows times their signs, and those signs."""
+    if not (rows.size and _is_readable(rows) and rows.strides[1] == rows.itemsize):
+        signs = row_signs(rows)
+        return rows * signs.conj()[:, None], signs
+    out = np.empty(rows.shape, rows.dtype)
+    return out, deciding_entries(rows, out, threads.team(rows.nbytes / 3))[1]
+
+
+def _is_readable(rows: Array) -> bool:
+    return (rows.dtype == FLOAT64 or rows.dtype == FLOAT32) and rows.flags.aligned
 
 
 def svd_flip(
@@ -40,8 +54,8 @@ def svd_flip(
     >>> svd_flip([[0.6], [-0.8]], [[1.0, 2.0]])[1]
     array([[-1., -2.]])
     """
-    columns = None if u is None else np.asarray(u).T
-    rows = None if v is None else np.asarray(v)
+    columns = None if u is None else _signed(u).T
+    rows = None if v is None else _signed(v)
     deciding, name = (columns, "u") if u_based_decision else (rows, "v")
     if deciding is None or deciding.ndim != 2:
         raise ValueError(f"{name} decides the signs, so it must be a two-dimensional array.")
@@ -50,21 +64,14 @@ def svd_flip(
             f"u has shape {np.shape(u)} and v has shape {np.shape(v)}; "  # type: ignore[arg-type]
             "u needs a column for each row of v."
         )
-    signs = row_signs(deciding)
-    u_signs = signs.conj() if u_based_decision else signs
-    return (
-        None if columns is None else _scaled(columns, u_signs).T,
-        None if rows is None else _scaled(rows, u_signs.conj()),
-    )
+    decided, signs = flipped_rows(deciding)
+    other = rows if u_based_decision else columns
+    other = None if other is None else other * signs[:, None]
+    columns, rows = (decided, other) if u_based_decision else (other, decided)
+    return None if columns is None else columns.T, rows
 
 
-def _scaled(rows: Array, signs: Array) -> Array:
-    if rows.size < 1e5:
-        return rows * signs[:, None]
-    out = np.empty_like(rows, np.result_type(rows, signs))
-
-    def work(columns: tuple[int, int]) -> None:
-        np.multiply(rows[:, slice(*columns)], signs[:, None], out=out[:, slice(*columns)])
-
-    threads.run(work, threads.split(rows.shape[1], 2 * rows.size, overhead=rows.size / 10))
-    return out
+def _signed(vectors: ArrayLike) -> Array:
+    """Booleans have no signs, and the least integer of a type has no negative."""
+    array = np.asarray(vectors)
+    return array.astype(np.float64) if array.dtype.kind in "biu" else array

@@ -7,7 +7,7 @@ import numpy as np
 from ..design import DenseDesign, Design, Samples, Summary
 from ..linalg import Array, column_norms
 from .dispatch import Options, decompose
-from .signs import row_signs
+from .signs import flipped_rows
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,10 +25,12 @@ def fit_truncation(samples: Samples, count: int, options: Options) -> Truncation
     if isinstance(rows, Summary):
         design, unit = rows.designs(False, least_rows=min(count + 1, rows.n_features))[0].in_range()
         centred: Design = DenseDesign(rows.designs()[0].X * unit, in_range=True)
+        found = decompose(design, count, options)
     else:
-        design, unit = rows.design(centre=False).in_range()
+        design, unit, found = rows.design(centre=False).try_in_range(
+            lambda design, unit: (design, unit, decompose(design, count, options))
+        )
         centred = type(design)(design.X, centre=True, in_range=True)
-    found = decompose(design, count, options)
     axes = found.right().T
     exact = isinstance(rows, Samples) and not options.tol and found.solver != "randomized"
     squares = np.zeros(len(axes))
@@ -39,7 +41,7 @@ def fit_truncation(samples: Samples, count: int, options: Options) -> Truncation
     if (doubtful := squares <= found.values**2 / 2).any():
         squares[doubtful] = column_norms(centred.matmat(axes[doubtful].T)) ** 2
     return Truncation(
-        np.multiply(axes, row_signs(axes)[:, None], order="C"),
+        np.ascontiguousarray(flipped_rows(axes)[0]),
         found.values / unit,
         np.sqrt(squares / samples.X.shape[0]) / unit,
         squares / (centred.squares.sum() or 1),

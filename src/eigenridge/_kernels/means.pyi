@@ -1,0 +1,9 @@
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+_Array: TypeAlias = NDArray[Any]
+
+def medians(sample: _Array) -> _Array: ...
+def moved(high: _Array, low: _Array, step: _Array) -> tuple[_Array, _Array]: ...
+def recentre(sums: _Array, weight: float) -> tuple[_Array, _Array, _Array | None]: ...
