@@ -197,3 +197,8 @@ def test_svd_flip_keeps_the_product(rng, by_u, imaginary):
 
 def test_svd_flip_breaks_ties_by_position():
     assert_array_equal(np.sign(svd_flip(None, [[-1, 1 + 1e-12]], False)[1]), [[1, -1]])
+
+
+@pytest.mark.parametrize(("u", "want"), [([[True]], 1), (np.array([[-128]], np.int8), 128)])
+def test_svd_flip_of_types_that_cannot_hold_the_result(u, want):
+    assert svd_flip(u, None)[0] == want

@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from oracles import peak_bytes
 from scipy import linalg, sparse, special
 from test_design import LAYOUTS
 
@@ -260,7 +261,7 @@ def test_sparse_there_and_back(rng):
     scale = (given_or(scale, 1) * np.isin(np.arange(n), np.arange(start, stop)))[:, None]
     row_shift = given_or(row_shift, np.ones(n))
     U = scale * (M @ given_or(V, np.zeros((p, k)))[:, :k] - np.outer(row_shift, vector_shift))
-    R = scale * (U - given_or(targets, 0))
+    R = scale * (U - given_or(targets, 0)) * (-1 if V is None else 1)
     assert_array_equal(given_or(image, U), U)
     assert_array_equal(sums, row_shift @ R)
     if back is not None:
@@ -410,6 +411,48 @@ def test_eigensolver_on_glued_wilkinson_matrices(glue):
 
 @every_level
 @given(generators)
+def test_shifted_solutions_by_the_tridiagonal_form(rng):
+    order, unit = pick(rng, SMALL + LARGE[:10]), 2.0 ** pick(rng, [-400, 0, 400])
+    S, B = positive_definite(rng, order), rng.standard_normal((pick(rng, [1, 5]), order))
+    shifts = np.array([0, 0.5, 1e6])
+    values, got = _kernels.eigen.solve_shifted(np.triu(S) * unit, B, shifts * unit, some_team(rng))
+    assert_allclose(values / unit, linalg.eigvalsh(S), rtol=1e-12)
+    for shift, rows in zip(shifts, got * unit, strict=True):
+        assert_allclose(rows @ (S + shift * np.eye(order)), B, rtol=0, atol=1e-12)
+
+
+@every_level
+def test_well_separated_values_need_no_second_method(rng):
+    # Divide and conquer would hide a fault in bisection, but takes room for every vector.
+    S = rng.standard_normal((300, 300))
+    assert peak_bytes(lambda: _kernels.eigen.leading_pairs(S, 5, (1, 1))) < 1.5 * S.nbytes
+
+
+@given(generators)
+def test_means_in_two_parts(rng):
+    high, step = rng.standard_normal((2, 3, 2)) * [[[1e9]], [[1]]]
+    for a, b, c, d in zip(
+        *map(np.ravel, (*means.moved(high, 0 * high, step), high, step)), strict=True
+    ):
+        assert Fraction(a) + Fraction(b) == Fraction(c) + Fraction(d)
+    X = whole(rng, 64, 3) + np.array([0, pick(rng, [0, 100]), 0])
+    step, squares, far = means.recentre(np.array([X.sum(axis=0), np.sum(X**2, axis=0)]), 64)
+    assert_array_equal([step, squares], [X.mean(axis=0), 64 * X.var(axis=0)])
+    assert_array_equal(given_or(far, np.zeros(3)), step * (step > 50))
+
+
+@every_level
+@given(generators)
+def test_dropping_empty_columns(rng):
+    rows, M = compressed(rng)
+    used, indices = rows.without_empty_columns(M.shape[1])
+    assert_array_equal(used, M.any(axis=0))
+    assert_array_equal(indices, np.nonzero(M[:, used])[1])
+    assert rows.without_empty_columns(used.sum() - 1) is None
+
+
+@every_level
+@given(generators)
 def test_orthonormalising_rows(rng):
     count, n = pick(rng, SMALL[:8]), pick(rng, SMALL[8:] + LARGE)
     given = rng.standard_normal((count, n)) + pick(rng, [0, 1e6]) * rng.standard_normal(n)
@@ -442,6 +485,9 @@ def test_gaussian_blocks_and_probabilities(rng):
     want = special.softmax(X, axis=1) if k > 1 else special.expit(X)
     assert_allclose(_kernels.exponentials.probabilities(X), want, rtol=1e-14, atol=1e-300)
     want = np.exp(X / 2 - a[:, None] - b)
+    exponents = X.copy()
+    doubtful = _kernels.exponentials.to_exponents(exponents, 0.5, a, b, 2.25)
+    assert_array_equal([exponents, doubtful], [X / 2 - a[:, None] - b, want > np.exp(-2.25)])
     _kernels.exponentials.gaussian(X, 0.5, a, b)
     assert_allclose(X, want, rtol=3 * EPS)
 
@@ -502,6 +548,11 @@ def test_cholesky(rng):
     assert_allclose(norms, units, rtol=EPS)
     assert_allclose(np.tril(lower), np.linalg.cholesky(S), rtol=0, atol=1e-14)
     assert 1 / 4 < condition / np.linalg.cond(S) < 1 + 1e-13
+    rough = cholesky(S, 0, single=True).lower
+    assert_allclose(np.tril(rough), np.linalg.cholesky(S), rtol=0, atol=1e-5)
+    shared = S.copy()
+    assert _kernels.dense64.factor_upper(shared, some_team(rng))
+    assert_allclose(np.triu(shared).T, np.linalg.cholesky(S), rtol=0, atol=1e-14)
     S[0, -1] = 2
     assert p == 1 or cholesky(S, 0).condition == np.inf
 
@@ -620,6 +671,10 @@ def valid_calls():
         (_kernels.compensated.add_gradient, np.eye(4), *ones((4, 4)), (0, 0), ones(4),
          ones((5, 2))),
         (_kernels.eigen.leading_pairs, np.eye(4), 2, (1, 1)),
+        (_kernels.norms.write_norms, np.eye(4), None, False, ones(4), (1, 1)),
+        (_kernels.norms.write_norms, X.data, X.indptr, False, ones(4), (1, 1)),
+        (signs.deciding_entries, np.eye(4), np.eye(4), (1, 1)),
+        (factor.add_square, np.eye(4), ones(4)),
         (_kernels.sag.take_steps, np.eye(4), ones(4), "squared", ones(1), np.arange(4),
          ones((4, 4)), *ones((3, 1, 5))),
         (factor.complete_gram, np.eye(4), *ones((3, 4))),

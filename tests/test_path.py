@@ -32,6 +32,25 @@ def test_every_alpha_is_a_fit(rng, shape, form, intercept, standardize, free):
         assert path.df[j] == pytest.approx(np.trace(X @ coef + level) - intercept)
 
 
+@pytest.mark.parametrize("shape", [(170, 110), (110, 170)])
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("standardize", [True, False])
+@pytest.mark.parametrize("least", [0.1, 1e-9])
+def test_paths_without_eigenvectors(rng, shape, intercept, standardize, least):
+    X, y = rng.normal(1, 2, shape), rng.standard_normal((shape[0], 2))
+    w, alphas = rng.integers(0, 9, len(y)), [5.0, least, 1e9]
+    options = {"sample_weight": w, "fit_intercept": intercept, "standardize": standardize}
+    path = ridge_path(X, y, alphas, **options)
+    Z = centred(X, w) if intercept else X * np.sqrt(w)[:, None]
+    units = np.sqrt(np.sum(centred(X, w) ** 2, axis=0) / w.sum()) if standardize else 1
+    u, s, vt = np.linalg.svd((Z / units)[w > 0], full_matrices=False)
+    s[s < 1e-12] = 0
+    for alpha, coef, df in zip(alphas, path.coefs, path.df, strict=True):
+        targets = (centred(y, w) if intercept else y * np.sqrt(w)[:, None])[w > 0]
+        assert relative(coef, (targets.T @ u * (s / (s**2 + alpha))) @ vt / units) < 1e-10
+        assert df == pytest.approx(np.sum(s**2 / (s**2 + alpha)), rel=1e-9)
+
+
 @pytest.mark.parametrize("shape", [(30, 6), (8, 12)])
 def test_dependent_columns_beside_a_timestamp(rng, shape):
     X, y = rng.standard_normal(shape), rng.standard_normal(shape[0])

@@ -292,3 +292,13 @@ def test_likelihood_where_variances_leave_the_range(rng, dtype, power):
     want = PCA(3).fit(X).score_samples(X) - 20 * power * np.log(2)
     X = np.ldexp(X, power)
     assert_allclose(PCA(3).fit(X).score_samples(X), want, rtol=1e-7)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+@pytest.mark.parametrize("decades", [2, 4, 7])
+@pytest.mark.parametrize("count", [2, 5])
+def test_the_noise_of_columns_in_very_different_units(rng, dtype, decades, count):
+    X = (rng.standard_normal((50, 7)) * np.logspace(0, -decades, 7)).astype(dtype)
+    want = np.mean(exact_singular_values(centred(X))[count:] ** 2) / 49
+    got = PCA(count).fit(X).noise_variance_
+    assert got == pytest.approx(want, rel=1e-8 if dtype == "f8" else 1e-4, abs=0)

@@ -140,6 +140,32 @@ def test_mixed_precision_is_as_good_as_float64(rng, shape, condition, unit):
     assert relative(coef, svd_ridge(X, y, 1)) < 1e-13 * condition
 
 
+@pytest.mark.parametrize("shape", [(900, 600), (600, 1900)])
+@pytest.mark.parametrize("weakest", [0.3, 1e-2, 1e-4])
+def test_a_float32_factor_is_tried_on_the_weakest_direction(rng, shape, weakest):
+    X = with_spectrum(rng, *shape, np.r_[1000, 300, np.linspace(9, 3, 596), weakest])[0]
+    y = X @ rng.standard_normal(shape[1]) + rng.standard_normal(shape[0])
+    coef = Ridge(weakest**2, solver="cholesky").fit(X, y).coef_
+    assert relative(coef, svd_ridge(X, y, weakest**2)) < 1e-12 / weakest
+
+
+@pytest.mark.parametrize("condition", [1.5, 300])
+def test_many_float32_targets(rng, condition):
+    X = (with_spectrum(rng, 4000, 60, np.geomspace(condition, 1, 60))[0] * 60 + 5).astype("f4")
+    y = (X @ rng.standard_normal((60, 120)) + rng.standard_normal((4000, 120))).astype("f4")
+    got = Ridge().fit(X, y).coef_
+    for target in 0, 119:
+        assert relative(got[target], svd_ridge(X, y[:, target], 1)) < 3e-6
+
+
+def test_auto_sees_a_weak_direction_that_an_iteration_would_not(rng):
+    X = sparse.diags_array(rng.uniform(1, 2, 640)).tolil()
+    X[:2, :2] = [[1, 1], [1, 1 + 2.0**-26]]
+    want = rng.integers(-8, 8, 640) + 0.5
+    want[:2] = 30, -30
+    assert relative(Ridge(0, fit_intercept=False).fit(X, X @ want).coef_, want) < 1e-6
+
+
 def test_float32_gram_does_not_hide_a_null_space(rng):
     X = np.c_[np.eye(50)[rng.integers(50, size=4000)], rng.standard_normal((4000, 150))]
     y = rng.standard_normal(4000)

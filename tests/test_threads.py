@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 from joblib import Parallel, delayed
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import eigenridge
-from eigenridge._kernels import threads
+from eigenridge import _kernels
+from eigenridge._kernels import crew, threads
 from eigenridge._kernels.blas_threads import blas_libraries, serial_blas
 
 
@@ -40,12 +42,64 @@ def test_results_do_not_depend_on_the_number_of_threads():
     assert_array_equal(fit(), serial)
 
 
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+@pytest.mark.parametrize(
+    ("shape", "form"),
+    [
+        ((500, 420), np.asarray),
+        ((330, 2100), np.asfortranarray),
+        ((700, 9000), sparse.csr_array),
+        ((9000, 700), sparse.csr_array),
+    ],
+)
+def test_nor_do_those_of_shared_panels_factors_and_blocks(rng, shape, form, dtype):
+    density = 0.01 if form is sparse.csr_array else 1
+    X = form((rng.standard_normal(shape) * (rng.random(shape) < density)).astype(dtype))
+    y = rng.standard_normal(shape[0])
+
+    def results(count):
+        with threads.fixed(count), threadpool_limits(1):
+            return eigenridge.Ridge().fit(X, y).coef_, eigenridge.PCA(40).fit(X).components_
+
+    for serial, shared in zip(results(1), results(3), strict=True):
+        assert_array_equal(shared, serial)
+
+
+def test_an_interrupted_kernel_withdraws_its_parts_and_the_next_one_is_right():
+    A, sums, told = np.broadcast_to(1.0, (1 << 24, 8)), np.zeros((2, 8)), []
+
+    def interrupt(part):
+        told.append(part)
+        raise KeyboardInterrupt
+
+    crew.hire(1)
+    with pytest.raises(KeyboardInterrupt):
+        _kernels.thin.add_column_sums(A, sums, 0, len(A), (4096, 2, interrupt))
+    assert len(told) == 1
+    assert 0 < sums[0, 0] < len(A)
+    sums[:] = 0
+    _kernels.thin.add_column_sums(A, sums, 0, 1000, (8, 2))
+    assert_array_equal(sums, 1000)
+
+
+def test_a_program_may_end_while_a_daemon_thread_fits():
+    code = """
+import threading, time, numpy as np
+from eigenridge import ridge_regression
+X = np.broadcast_to(np.arange(30.0), (10**9, 30))
+threading.Thread(target=ridge_regression, args=(X, X[:, 1], 1), daemon=True).start()
+time.sleep(0.5)
+print("ended")
+"""
+    assert python(code) == "ended"
+
+
 @pytest.mark.skipif(not blas_libraries(), reason="BLAS has no thread control")
 @pytest.mark.parametrize("limit", [1, 2])
 def test_threadpoolctl_is_obeyed(limit, monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     with threadpool_limits(limit):
-        assert threads_used() == limit
+        assert threads_used() == threads.team(1e9)[1] == limit
         with serial_blas():
             assert threads_used() == limit
 

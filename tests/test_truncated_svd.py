@@ -246,3 +246,20 @@ def test_a_nanosecond_timestamp_does_not_hide_the_other_columns(rng, solver, sha
 def test_smallest_values_of_a_graded_matrix():
     values = np.logspace(0, -12, 1100)
     assert_allclose(svds(sparse.diags_array(values), 3, which="sm")[1], values[:-4:-1], rtol=1e-8)
+
+
+@pytest.mark.parametrize("outlier", [1, 3, 300])
+@pytest.mark.parametrize("copies", [1, 6])
+def test_long_runs_stay_orthogonal(rng, outlier, copies):
+    values = np.r_[outlier, np.ones(copies), np.linspace(0.999, 0, 3999 - copies)]
+    A = sparse.diags_array(rng.permutation(values)).tocsr()
+    assert_triplets(A, svds(A, 12, solver="lanczos"), values[:12], 1)
+
+
+@pytest.mark.parametrize(("first", "want"), [(30, "lanczos"), (1.0001, "covariance_eigh")])
+def test_lanczos_gives_way_once_it_has_spent_its_budget(rng, monkeypatch, first, want):
+    monkeypatch.setattr("eigenridge.svd.dispatch._lanczos_budget", lambda *_: 1e7)
+    A = sparse.diags_array(rng.permutation(np.r_[first, np.linspace(1, 0, 699)])).tocsr()
+    model = TruncatedSVD(1).fit(A)
+    assert model.singular_values_[0] == pytest.approx(first, rel=1e-10)
+    assert model.solver_ == want

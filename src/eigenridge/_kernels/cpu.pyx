@@ -1,4 +1,4 @@
-"""The processor: which SIMD levels it can run, and which core this thread is on."""
+"""Which SIMD levels the processor can run."""
 
 cdef extern from *:
     """
@@ -11,13 +11,7 @@ cdef extern from *:
     #define cpuid(leaf, r) (r[0] = 0)
     #define xgetbv(r) (r[0] = 0)
     #endif
-    #ifdef __linux__
-    #include <sched.h>
-    #else
-    #define sched_getcpu() -1
-    #endif
     """
-    int sched_getcpu()
     void cpuid(unsigned leaf, unsigned* registers)
     void xgetbv(unsigned* registers)
 
@@ -53,8 +47,3 @@ def simd_levels():
         if has(extended[EBX], AVX512_F_DQ_VL) and has(saved[EAX], ZMM_SAVED):
             levels.append("avx512")
     return levels
-
-
-def current_core():
-    """The core that runs this thread on Linux; -1 elsewhere."""
-    return sched_getcpu()

@@ -21,8 +21,12 @@ cdef extern from *:
     #else
     #include <sched.h>
     #endif
+    #ifndef __linux__
+    #define sched_getcpu() -1
+    #endif
     """
     int sched_yield() nogil
+    int sched_getcpu()
     unsigned long PyThread_get_thread_native_id() nogil
 
     int IN_ORDER "__ATOMIC_SEQ_CST"
@@ -49,11 +53,15 @@ cdef struct Board:
     int64_t offer  # hands * MOST_PARTS + the parts not yet taken: one word, so that they agree
     int64_t finished
     int64_t in_use
+    int64_t at_work  # helpers
+    int64_t closed
     Work work
     Work combine
     void* job
     int parts
     int64_t hired
+    int64_t started
+    int64_t placement
     Helper[MOST_HANDS] helpers  # by hand; the caller is hand 0
 
 
@@ -112,14 +120,22 @@ cdef int take_part(int hand) noexcept nogil:
     return part
 
 
+cdef bint help_out(int hand) noexcept nogil:
+    add(&board.at_work, 1)
+    cdef bint helped = not load(&board.closed, IN_ORDER) and take_part(hand) >= 0
+    add(&board.at_work, -1)
+    return helped
+
+
 cdef void serve(void* place) noexcept nogil:
     cdef Helper* helper = <Helper*>place
     cdef int hand = helper - board.helpers, idle
     store(&helper.native_id, PyThread_get_thread_native_id(), IN_ORDER)
+    add(&board.started, 1)
     while True:
         idle = 0
         while idle < LOOKS * PATIENCE:
-            idle = 1 if take_part(hand) >= 0 else idle + 1
+            idle = 1 if offer_for(hand) and help_out(hand) else idle + 1
             if idle % LOOKS == 0:
                 sched_yield()
         store(&helper.asleep, 1, IN_ORDER)
@@ -157,19 +173,30 @@ cdef int share(Work work, Work combine, void* job, Team team) except -1 nogil:
     return 0
 
 
+def current_core():
+    """The core that runs this thread on Linux; -1 elsewhere."""
+    return sched_getcpu()
+
+
 def hire(int count):
-    """Start helpers until there are this many, or the system refuses."""
+    """Start helpers until there are this many, or the system refuses.
+
+    Tells whether more have started, or the caller is on another core, since the last call.
+    """
     cdef Helper* helper
     while board.hired < min(count, MOST_HANDS - 1):
         helper = &board.helpers[board.hired + 1]
         if not helper.bell:
             helper.bell = PyThread_allocate_lock()
             if not helper.bell:
-                return
+                break
             PyThread_acquire_lock(helper.bell, WAIT_LOCK)
         if <long>PyThread_start_new_thread(serve, helper) == -1:
-            return
+            break
         add(&board.hired, 1)
+    cdef int64_t before = board.placement
+    board.placement = (sched_getcpu() + 1) * MOST_HANDS + load(&board.started, IN_ORDER)
+    return board.placement != before
 
 
 def native_ids():
@@ -179,6 +206,14 @@ def native_ids():
         for i in range(1, board.hired + 1)
         if load(&board.helpers[i].native_id, IN_ORDER)
     ]
+
+
+def dismiss():
+    """For the end of the process, which may kill a caller whose job the helpers still read."""
+    store(&board.closed, 1, IN_ORDER)
+    with nogil:
+        while load(&board.at_work, IN_ORDER):
+            sched_yield()
 
 
 def forget_helpers():

@@ -36,7 +36,8 @@ cdef void add_results(const Sums* S, Results found) noexcept nogil:
 cdef Panels panels_of(const RowParts* job, int part, int hand) noexcept nogil:
     cdef Panels own = job.first
     cdef Py_ssize_t p = own.given.A.columns, k = own.given.B.columns
-    own.a, own.b = from_strip(own.a, hand * count_strips(p)), from_strip(own.b, hand * count_strips(k))
+    own.a = from_strip(own.a, hand * count_strips(p))
+    own.b = from_strip(own.b, hand * count_strips(k))
     own.out.left_sums = from_row(own.out.left_sums, 2 * hand)
     own.out.right_sums = from_row(own.out.right_sums, 2 * hand)
     # The first part is combined before the others, so it needs no copy.
@@ -180,7 +181,8 @@ def add_products(left, right, results, bint by_rows, Py_ssize_t start, Py_ssize_
     cdef list keep = []
     first.given, first.tiles = &S, count_tiles(k, p) + count_tiles(rows, p) // 2
     first.ahead = <Lookahead*>scratch(keep, S.team.hands * sizeof(Lookahead), True)
-    first.a, first.b = new_strips(keep, job.depth, p, copies), new_strips(keep, job.depth, k, copies)
+    first.a = new_strips(keep, job.depth, p, copies)
+    first.b = new_strips(keep, job.depth, k, copies)
     first.out.left_sums = new_copies(keep, S.out.left_sums, 2 * copies, p)
     first.out.right_sums = new_copies(keep, S.out.right_sums, 2 * copies, k)
     if S.team.parts > 1 and by_rows:

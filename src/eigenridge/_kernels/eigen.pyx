@@ -115,10 +115,10 @@ def leading_pairs(matrix not None, Py_ssize_t count, team):
 
 
 def solve_shifted(matrix not None, right_sides not None, shifts not None, team):
-    """Every eigenvalue, ascending, and the solutions (shifts, right sides, order) of matrix + shift I.
+    """Every eigenvalue, ascending, and for each shift the solutions with matrix + shift I.
 
-    The right sides are in rows. The solutions mean something only where that sum is definite. None
-    if the matrix is not finite.
+    Right sides and solutions are in rows. The solutions mean something only where that sum is
+    definite. None if the matrix is not finite.
     """
     cdef Reduction R
     cdef list keep = []

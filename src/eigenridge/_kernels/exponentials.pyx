@@ -4,9 +4,10 @@ NumPy vectorises its float64 `exp` only with AVX-512, and would make a pass for 
 """
 
 cimport numpy as cnp
+from libc.float cimport DBL_EPSILON
 from libc.string cimport memcpy
 
-from arrays cimport Table, doubles_of, table_of
+from arrays cimport Table, doubles_of, table_of, vector_of
 
 import numpy as np
 
@@ -47,6 +48,32 @@ def gaussian(block not None, double factor, row_terms not None, column_terms not
             row, term = out.data + i * out.row_step, a[i]
             for j in range(m):
                 row[j] = exp(factor * row[j] - term - b[j])
+
+
+def to_exponents(
+    block not None, double factor, row_terms not None, column_terms not None, double margin
+):
+    """As `gaussian` without the exponential.
+
+    Returns which results, for all their rounding errors, are not surely below -margin.
+    """
+    cdef Py_ssize_t n, m, i, j
+    n, m = block.shape
+    cdef Table out = table_of(block, n, m)
+    cdef const double* a = doubles_of(row_terms, n)
+    cdef const double* b = doubles_of(column_terms, m)
+    doubtful = np.empty((n, m), np.bool_)
+    cdef cnp.npy_bool* flags = <cnp.npy_bool*>vector_of(doubtful, cnp.NPY_BOOL, n * m)
+    cdef double* row
+    cdef double term, size, exponent
+    with nogil:
+        for i in range(n):
+            row, term = out.data + i * out.row_step, a[i]
+            for j in range(m):
+                size = term + b[j]
+                exponent = row[j] = factor * row[j] - size
+                flags[i * m + j] = not exponent + 64 * DBL_EPSILON * size + margin < 0
+    return doubtful
 
 
 def probabilities(scores not None):

@@ -139,7 +139,8 @@ def write_norms(cnp.ndarray values not None, starts, bint squared, out not None,
         and values.ndim == 1 + (starts is None)
     ):
         raise ValueError("cannot read these values in place")
-    job.single, job.squared, job.team, job.damaged = kind == cnp.NPY_FLOAT, squared, team_of(team), 0
+    job.single, job.squared, job.damaged = kind == cnp.NPY_FLOAT, squared, False
+    job.team = team_of(team)
     job.rows, job.columns = len(out), values.shape[values.ndim - 1]
     job.out = <char*>vector_of(out, kind, job.rows)
     job.values, job.starts = <char*>cnp.PyArray_DATA(values), NULL

@@ -35,9 +35,11 @@ cdef inline vdouble gather(const stored* source, const Py_ssize_t* offsets) noex
     for lane in range(DOUBLES):
         if stored is Half:
             set_lane(lanes, lane, from_half(source[offsets[lane]]))
+        elif stored is cnp.int64_t:  # Only their bits: converting them together is quicker.
+            set_lane(lanes, lane, (<const double*>source)[offsets[lane]])
         else:
             set_lane(lanes, lane, source[offsets[lane]])
-    return lanes
+    return load_integers(&lanes) if stored is cnp.int64_t else lanes
 
 
 cdef inline void pack_vectors(

@@ -99,7 +99,7 @@ cdef int tridiagonalise(
             v[k + 1] += norm
             rescale(v + k + 1, 1 / sqrt(norm * v[k + 1]), n - k - 1)
         # Each part costs a vector of its own, so there are fewer as the matrix shrinks.
-        while team.parts > 1 and (n - k) * (n - k) < 10_000 * <Py_ssize_t>team.parts * team.parts * team.parts:
+        while team.parts > 1 and n - k < 100 * team.parts * sqrt(team.parts):
             team.parts //= 2
         step = Step(A, n, k, u, w, image, images, team)
         share(update_part, NULL, &step, team)

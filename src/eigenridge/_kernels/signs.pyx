@@ -113,7 +113,8 @@ def deciding_entries(cnp.ndarray rows not None, flipped, team):
     cdef list keep = []
     job.team, job.largest = team_of(team), <char*>scratch(keep, (n // CHUNK + 1) * k * size, True)
     job.positions = <Py_ssize_t*>vector_of(positions, cnp.NPY_INTP, k)
-    job.signs, job.flipped = <char*>vector_of(signs, kind, k), <char*>vector_of(flipped, kind, k * n)
+    job.signs = <char*>vector_of(signs, kind, k)
+    job.flipped = <char*>vector_of(flipped, kind, k * n)
     with nogil:
         share(search_part, NULL, &job, job.team)
     return positions, signs

@@ -156,14 +156,15 @@ cdef class Rows:
         self.M.values = vector_of(values, cnp.NPY_FLOAT if self.M.single else cnp.NPY_DOUBLE, size)
         self.M.columns = vector_of(columns, kind, size)
         self.M.starts = vector_of(starts, kind, n_rows + 1)
+        cdef Storage M = self.M
         with nogil:
-            if self.M.wide:
+            if M.wide:
                 verdict = inspect(
-                    <cnp.int64_t*>self.M.columns, <cnp.int64_t*>self.M.starts, n_rows, n_columns, size
+                    <cnp.int64_t*>M.columns, <cnp.int64_t*>M.starts, n_rows, n_columns, size
                 )
             else:
                 verdict = inspect(
-                    <cnp.int32_t*>self.M.columns, <cnp.int32_t*>self.M.starts, n_rows, n_columns, size
+                    <cnp.int32_t*>M.columns, <cnp.int32_t*>M.starts, n_rows, n_columns, size
                 )
         if verdict < 0:
             raise IndexError("its indices are out of range")
@@ -236,9 +237,10 @@ cdef class Rows:
         """One pass that forms U = diag(row_scale) (M @ vectors - row_shift vector_shiftᵀ).
 
         `image` receives U. With R = diag(row_scale) (U - targets), `back` gains MᵀR and
-        `shift_sums` gains row_shiftᵀR. For None, `row_scale` and `row_shift` are ones, and
-        `vectors` and `targets` zeros. `vectors` and `back` come from `padded_zeros`; `targets`
-        may be float32, and in any layout.
+        `shift_sums` gains row_shiftᵀR; without `vectors` they lose these, so that the targets are
+        pulled back as they are. For None, `row_scale` and `row_shift` are ones, and `targets`
+        zeros. `vectors` and `back` come from `padded_zeros`; `targets` may be float32, and in any
+        layout.
         """
         cdef Pass job = self.plan(APPLY, start, stop, row_scale)
         job.width = len(vector_shift)
@@ -347,4 +349,4 @@ cdef class Blocks:
         job.images = new_table(keep, shared.hands, n * k, False)
         job.levels = new_table(keep, 3 * shared.hands, k, False)
         with nogil:
-            share(outer_block, subtract_image, &job, shared)
+            share(outer_block, add_image, &job, shared)

@@ -59,7 +59,9 @@ cdef inline void apply_one(
         sent = (sent - shift * level) * scale
         if not brief and image:
             image[i] = sent
-        sent = (sent - targets[i - job.first_target] if not brief and targets else sent) * scale
+        if not brief and targets:
+            sent -= targets[i - job.first_target]
+        sent *= scale if forward else -scale
         shift_sum += shift * sent
         if backward:
             s = starts[i]
@@ -136,7 +138,7 @@ cdef inline void apply_group(
             for v in range(count if job.targets else 0):
                 sums[v] = spilled[v]
         for v in range(count):
-            sums[v] *= scale
+            sums[v] *= scale if forward else -scale
             shift_sums[v] += shift * sums[v]
         for s in range(starts[i], end if backward else 0):
             value, row = values[s], <vdouble*>(back + columns[s] * step)

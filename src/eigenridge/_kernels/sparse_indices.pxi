@@ -7,6 +7,13 @@ cdef void order_by_length(
     cdef int[2 * SHORT + 1] places
     cdef Py_ssize_t top, i, length
     for top from 0 <= top <= n_rows - CHUNK by CHUNK:
+        length = 0
+        for i in range(top + 1, top + CHUNK):
+            length |= (starts[i + 1] - starts[i]) ^ (starts[i] - starts[i - 1])
+        if length == 0:  # as with one-hot data; counting would wait on a single counter
+            for i in range(CHUNK):
+                order[top + i] = i
+            continue
         for length in range(2 * SHORT + 1):
             places[length] = 0
         for i in range(top, top + CHUNK):

@@ -48,7 +48,6 @@ cdef inline void finish_middle(
 
 
 cdef void outer_block(void* shared, int part, int hand) noexcept nogil:
-    """The way back takes the vectors for targets, so the image has the wrong sign."""
     cdef Outer* job = <Outer*>shared
     cdef Pass own = job.each
     cdef Py_ssize_t first = job.edges[part], count = job.edges[part + 1] - first, k = own.width
@@ -72,9 +71,6 @@ cdef void outer_block(void* shared, int part, int hand) noexcept nogil:
     run_pass(own)
 
 
-cdef void subtract_image(void* shared, int part, int hand) noexcept nogil:
+cdef void add_image(void* shared, int part, int hand) noexcept nogil:
     cdef Outer* job = <Outer*>shared
-    cdef const double* image = from_row(job.images, hand).data
-    cdef Py_ssize_t i
-    for i in range(job.each.stop * job.each.width):
-        job.out[i] -= image[i]
+    add_table(Table(job.out, 0), from_row(job.images, hand), 1, job.each.stop * job.each.width)

@@ -22,14 +22,17 @@ cdef inline Py_ssize_t start_of(Storage M, Py_ssize_t row) noexcept nogil:
     return (<cnp.int64_t*>M.starts)[row] if M.wide else (<cnp.int32_t*>M.starts)[row]
 
 
+cdef inline Py_ssize_t work_before(Storage M, Py_ssize_t row) noexcept nogil:
+    return start_of(M, row) + 4 * row  # A row costs as much as a few entries.
+
+
 cdef Py_ssize_t first_row(const RowParts* job, int part) noexcept nogil:
-    """Parts have equal work: a row costs as much as a few entries."""
     cdef Storage M = job.whole.M
     cdef Py_ssize_t low = job.whole.start, high = job.whole.stop, middle
-    cdef Py_ssize_t goal = cut(start_of(M, low) + 4 * low, start_of(M, high) + 4 * high, job.team, part)
+    cdef Py_ssize_t goal = cut(work_before(M, low), work_before(M, high), job.team, part)
     while low < high:
         middle = (low + high) // 2
-        if start_of(M, middle) + 4 * middle < goal:
+        if work_before(M, middle) < goal:
             low = middle + 1
         else:
             high = middle
@@ -38,13 +41,11 @@ cdef Py_ssize_t first_row(const RowParts* job, int part) noexcept nogil:
 
 cdef void copy_targets(Targets T, const Pass* job, double* out) noexcept nogil:
     cdef Py_ssize_t i, j, k = job.width
-    cdef const char* column
+    cdef const char* at
     for j in range(k):
-        column = T.data + job.start * T.down + j * T.across
         for i in range(job.stop - job.start):
-            out[i * k + j] = (
-                (<float*>(column + i * T.down))[0] if T.single else (<double*>(column + i * T.down))[0]
-            )
+            at = T.data + (job.start + i) * T.down + j * T.across
+            out[i * k + j] = (<float*>at)[0] if T.single else (<double*>at)[0]
 
 
 cdef void pass_part(void* shared, int part, int hand) noexcept nogil:
@@ -69,9 +70,10 @@ cdef void pass_part(void* shared, int part, int hand) noexcept nogil:
 
 cdef void add_part(void* shared, int part, int hand) noexcept nogil:
     cdef RowParts* job = <RowParts*>shared
+    cdef Pass* whole = &job.whole
     if part:
-        add_table(job.whole.out, from_row(job.sums, hand), 1, job.size)
-        add_table(Table(job.whole.shift_sums, 0), from_row(job.shift_sums, hand), 1, job.whole.width)
+        add_table(whole.out, from_row(job.sums, hand), 1, job.size)
+        add_table(Table(whole.shift_sums, 0), from_row(job.shift_sums, hand), 1, whole.width)
 
 
 cdef int share_rows(Pass whole, Py_ssize_t size, cnp.ndarray targets, team) except -1:

@@ -64,7 +64,7 @@ cdef bint store_product(
     const real* rows, Py_ssize_t row_step, Py_ssize_t height, Panel v, Py_ssize_t width,
     Py_ssize_t depth, const real* offsets, real* out, Py_ssize_t step, Lookahead* ahead,
 ) noexcept nogil:
-    """Write rows @ v + offsets straight from the registers, and tell whether the rows are finite."""
+    """Write rows @ v + offsets straight from the registers, and tell whether it is finite."""
     cdef Py_ssize_t band = max(1, 20_000 // (depth * 3 * VECTOR_BYTES)) * STRIP, first, i, j, left
     cdef vreal checks = REAL_ZERO
     cdef const real* a

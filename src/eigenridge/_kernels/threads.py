@@ -4,13 +4,14 @@ Work is cut by its shape alone and results are combined in order, so no sum depe
 number of threads or on their timing.
 """
 
+import atexit
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -20,7 +21,6 @@ from numpy.typing import NDArray
 from .. import progress
 from . import crew
 from .blas_threads import thread_count
-from .cpu import current_core
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -33,15 +33,23 @@ SHORTEST_PART = 8e4
 _this_thread = threading.local()
 
 
+def _usable_threads() -> int:
+    return getattr(_this_thread, "count", 0) or thread_count()
+
+
 @contextmanager
-def alone() -> Iterator[None]:
-    """Keep this thread's kernels to itself, because other threads are at work beside it."""
-    before = getattr(_this_thread, "alone", False)
-    _this_thread.alone = True
+def fixed(count: int = 0) -> Iterator[None]:
+    """Give this thread's kernels so many threads; by default as many as now, which saves asking."""
+    before = getattr(_this_thread, "count", 0)
+    _this_thread.count = count or _usable_threads()
     try:
         yield
     finally:
-        _this_thread.alone = before
+        _this_thread.count = before
+
+
+# For a thread beside which others are at work.
+alone = partial(fixed, 1)
 
 
 class _Pool(ThreadPoolExecutor):
@@ -58,7 +66,7 @@ class _Pool(ThreadPoolExecutor):
         While BLAS's idle workers spin, no core looks free, so Linux wakes a helper beside its
         caller and the two take turns.
         """
-        placement = current_core(), self._helpers + crew.native_ids()
+        placement = crew.current_core(), self._helpers + crew.native_ids()
         if placement[0] >= 0 and placement != self._placed:
             self._placed, allowed = placement, os.sched_getaffinity(0)
             for helper in placement[1]:
@@ -72,6 +80,7 @@ def _pool(process_id: int) -> _Pool:
     return _Pool()
 
 
+atexit.register(crew.dismiss)
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=crew.forget_helpers)
 
@@ -83,10 +92,6 @@ def _pieces(cycles: float, shortest: float, overhead: float) -> int:
     return max(min(count, 64), int(cycles / LONGEST_TASK))
 
 
-def _usable_threads() -> int:
-    return 1 if getattr(_this_thread, "alone", False) else thread_count()
-
-
 def parts(cycles: float, overhead: float = 0) -> int:
     """Into how many a kernel call of this cost is cut, if each adds `overhead`."""
     return 1 if cycles < 2 * SHORTEST_PART else _pieces(cycles, 2 * SHORTEST_PART, overhead)
@@ -96,8 +101,7 @@ def team(cycles: float, overhead: float = 0) -> tuple[int, int]:
     """The parts of a kernel call, and how many threads share them."""
     if (count := parts(cycles, overhead)) == 1:
         return 1, 1
-    if (hands := min(count, _usable_threads())) > 1:
-        crew.hire(hands - 1)
+    if (hands := min(count, _usable_threads())) > 1 and crew.hire(hands - 1):
         _pool(os.getpid()).keep_off_this_core()
     return count, hands
 

@@ -80,7 +80,7 @@ cdef inline void accumulate(
     const real* a, Py_ssize_t a_item, Py_ssize_t a_step, const real* b, Py_ssize_t b_step,
     Py_ssize_t depth, vreal[3]* sums, int rows, int vectors,
 ) noexcept nogil:
-    """Set `sums`, which has 2 * TILE_ROWS rows, to a product. `rows` and `vectors` are constants."""
+    """Set `sums`, of 2 * TILE_ROWS rows, to a product. `rows` and `vectors` are constants."""
     # Few sums would each wait for their last addition, so then two sets take turns.
     cdef int sets = 2 if rows * vectors <= 4 else 1, turn, i, v
     cdef Py_ssize_t _

@@ -170,7 +170,7 @@ cdef bint solve_tridiagonal(
 ) except -1 nogil:
     """False if values are too close for their vectors to be found separately."""
     cdef Py_ssize_t n = T.order, i, j
-    cdef double bound = LEAST_PIVOT, left
+    cdef double bound = LEAST_PIVOT, left, residual
     cdef double* z
     for i in range(n):
         left = fabs(T.beside[i - 1]) if i else 0
@@ -187,7 +187,8 @@ cdef bint solve_tridiagonal(
                 remove_part(z, vectors + j * n, n)
         left = dot(z, z, n)
         rescale(z, 1 / sqrt(left), n)
-        if not (left > 0.5 and refine_value(T, z, values + i, work.data) < 32 * DBL_EPSILON * bound):
+        residual = refine_value(T, z, values + i, work.data)
+        if not (left > 0.5 and residual < 32 * DBL_EPSILON * bound):
             return False
     return True
 

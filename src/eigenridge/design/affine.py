@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._kernels.columns import rescale
 from ..linalg import Array
 from . import passes
 from .chunks import is_chunked, map_rows
@@ -55,9 +56,9 @@ def _sparse_map(
     shift = shift if offset is None else shift - offset
     if X.format == "csc":  # By columns, so that nothing is converted.
         columns = Compressed(X, transposed=True, reused=False)
-        vectors = vectors if vectors.dtype == FLOAT32 else np.require(vectors, np.float64, "A")
-        out = -shift - columns.apply(None, np.zeros(k), targets=vectors, back=True)[0]
-        return out, bool(np.isfinite(out).all())
+        sums = columns.apply(None, np.zeros(k), targets=vectors, back=True)[0]
+        out = sums if sums.flags.c_contiguous else np.empty((n, k))
+        return out, bool(np.isfinite(rescale(sums, None, None, shift, out)).all())
     rows, out = Compressed(X, reused=False), np.empty((n, k))
     if k == 1 or (X.nnz < p and p > 5000):  # Interleaving the vectors would not be repaid.
         image, sums = out if k == 1 else np.empty((n, 1)), np.empty(k)

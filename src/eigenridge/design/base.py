@@ -47,6 +47,7 @@ class Design(ABC):
         name: str = "X",
         in_range: bool = False,
         origin: Origin | None = None,
+        beside: "Design | None" = None,  # one with the same weights, to share their roots
     ) -> None:
         if (p := X.shape[1]) > 1e7:
             require_memory(16 * p, f"A model of {p} columns", "Drop or hash the rare ones.")
@@ -56,8 +57,12 @@ class Design(ABC):
         self.dtype = result_dtype(X)
         self.shape: tuple[int, int] = X.shape
         self.weights = weights
-        self.root_weights = None if weights is None else np.sqrt(weights)
-        self.total_weight = float(X.shape[0] if weights is None else weights.sum())
+        self.root_weights: Array | None = None
+        self.total_weight = float(X.shape[0])
+        if beside:
+            self.root_weights, self.total_weight = beside.root_weights, beside.total_weight
+        elif weights is not None:
+            self.root_weights, self.total_weight = np.sqrt(weights), float(weights.sum())
         self.centred = centre
         self.scale: Array | None = None
         self.transposed = False

@@ -1,6 +1,7 @@
 """Threaded passes over a matrix in compressed-row form."""
 
 from functools import cached_property, partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -8,7 +9,10 @@ from .. import _kernels
 from .._kernels import threads
 from .._kernels.columns import rescale
 from ..linalg import Array
-from .inputs import Matrix, compressed_rows
+from .inputs import FLOAT32, FLOAT64, Matrix, compressed_rows
+
+# Of the rows, a scale and a shift; of the columns, a shift and a scale. None stands for ones.
+Factors: TypeAlias = tuple[Array | None, Array | None, Array | None, Array | None]
 
 
 class Compressed:
@@ -47,7 +51,9 @@ class Compressed:
         """Roughly how many pairs of entries share a row."""
         source = self._source
         if self._native:
-            return float(np.square(np.diff(source.indptr), dtype=np.float64).sum()) / 2
+            step = self.shape[0] // 20_000 | 1
+            lengths = source.indptr[1::step] - source.indptr[:-1:step]
+            return float(np.square(lengths, dtype=np.float64).sum()) * step / 2
         # As many as do among some entries, spread evenly but with no period.
         count = min(source.nnz, 500 + 6 * int(np.sqrt(self.shape[0])))
         places = np.arange(count) * 0.6180339887498949 % 1 * source.nnz
@@ -69,13 +75,17 @@ class Compressed:
         """`Rows.apply` over all rows; returns its `back` and `shift_sums`."""
         (n, p), k = self.shape, len(vector_shift)
         pulled, sums = _kernels.sparse.padded_zeros(p, k) if back else None, np.zeros(k)
+        if targets is not None and (
+            targets.dtype not in (FLOAT64, FLOAT32) or not targets.flags.aligned
+        ):
+            targets = targets.astype(FLOAT64)
         arguments = row_scale, row_shift, vectors, vector_shift, image, targets, pulled, sums
         cycles = self.cycles(k) * ((vectors is not None) + back) / 2 + 4 * n * k
         threads.shared(partial(self.rows.apply, *arguments), n, cycles, 2 * p * k * back)
         return sums[:0] if pulled is None else pulled[:, :k], sums
 
-    def outer(self, vectors: Array, *factors: Array | None, shifted: bool) -> Array:
-        """`Blocks.add_outer` over all columns, which takes these four factors."""
+    def outer(self, vectors: Array, factors: Factors, shifted: bool) -> Array:
+        """`Blocks.add_outer` over all columns."""
         (n, p), k = self.shape, vectors.shape[1]
         cycles, overhead = self.cycles(k) + p * k / 2, n * (60 + 4 * k)
         # A block's part of Zᵀ vectors should stay in cache, while its rows are still long enough.
@@ -87,7 +97,7 @@ class Compressed:
             self._blocks[count] = self.rows.cut_columns(self._edges(count))
         out = np.zeros((n, k))
         vectors = np.ascontiguousarray(vectors, np.float64)
-        add = partial(self._blocks[count].add_outer, vectors, *factors, shifted, out)  # type: ignore[arg-type]
+        add = partial(self._blocks[count].add_outer, vectors, *factors, shifted, out)
         threads.shared(add, count, cycles, overhead)
         return out
 

@@ -105,7 +105,7 @@ def _spread_rows(n: int, count: int) -> Array:
 def _typical_row(X: Array, weights: Array | None) -> Array:
     """A first guess at the mean: medians of a few rows, which outliers do not move."""
     count = min(31, len(X) // 64 * 2 + 5)
-    if weights is None:
+    if weights is None or (len(X) < 10_000 and 20 * weights.min() > weights.max()):
         rows = _spread_rows(len(X), count)
     else:
         rows = np.append(_spread_rows(len(X), len(_SAMPLE)), weights.argmax())

@@ -46,7 +46,8 @@ class Operand(NamedTuple):
 
     def write_to(self, out: Array) -> Array:
         """Form the matrix in `out`, which is float64 in either order."""
-        if out.shape[1] > 1 and out.strides[1] != out.itemsize:
+        by_columns = out.flags.contiguous if out.shape[1] <= 1 else out.strides[1] != out.itemsize
+        if by_columns:
             _kernels.dense64.write_rows(self.T, out.T)
         else:
             _kernels.dense64.write_rows(self, out)

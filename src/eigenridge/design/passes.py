@@ -35,15 +35,11 @@ def multiply(
     (n, p), k = A.shape, vectors.shape[1]
     if n * p * k < 30_000:  # Choosing well would take longer than the product.
         return _apply_for(A, k, single)(A, vectors, offset, out, None, None, 0, n, (1, 1))
-    long_vectors = p > n and p * k > 4 * FUSED_PANEL and not _is_thin(A, k)
-    if long_vectors or _better_transposed(A, k):
-        finite, height = True, max(n * long_vectors, 4096, 100_000 // k)
-        for top in range(0, n, height):
-            columns = (A if n <= height else A.rows(slice(top, top + height))).T
-            image = (_cross if long_vectors else multiply_back)(columns, vectors, single)
-            out[top : top + height] = image if offset is None else image + offset
-            finite &= bool(np.isfinite(image).all())
-        return finite
+    long_vectors = p * k > 4 * FUSED_PANEL and not _is_thin(A, k)
+    if p > n and (long_vectors or _better_transposed(A, k)):
+        image = (_cross if long_vectors else multiply_back)(A.T, vectors, single)
+        out[:] = image if offset is None else image + offset
+        return bool(np.isfinite(image).all())
     apply = partial(_apply_for(A, k, single), A, vectors, offset, out, None, None)
     return threads.shared(apply, n, pass_cycles(n * p, k, 1, single) + n * k)
 

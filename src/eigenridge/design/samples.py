@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.sparse import issparse
@@ -33,7 +33,8 @@ class Samples:
     def designs(self, centre: bool = True, in_range: bool = False) -> tuple[Design, Design]:
         """Of X and of y."""
         design, y = self.design(centre, in_range), as_numbers(self.y, "y")
-        return design, DenseDesign(y, design.weights, name="y", centre=centre, in_range=in_range)
+        options: dict[str, Any] = {"centre": centre, "in_range": in_range, "beside": design}
+        return design, DenseDesign(y, design.weights, name="y", **options)
 
     def moments(self) -> Moments:
         design, targets = self.designs(in_range=True)

@@ -27,6 +27,7 @@ class SparseDesign(Design):
         super().__init__(X, weights, **options)
         self._raw = self._forms = (Compressed(X), Compressed(X, transposed=True))
         self._subtracted = self._implicit_mean = self._mean.high
+        self._totals: Array | None = None  # the weighted sums of M's columns, once measured
 
     def matmat(self, vectors: Array) -> Array:
         if not self._ready:
@@ -38,13 +39,13 @@ class SparseDesign(Design):
     def rmatmat(self, images: Array) -> Array:
         if not self._ready:
             return self.T.matmat(images)
-        return self._apply(None, targets=np.negative(images, order="C", dtype=np.float64))
+        return self._apply(None, targets=images)
 
     def normal(self, vectors: Array, targets: Array | None = None) -> Array:
-        if not self._ready and targets is None and self.X.nnz < 20 * self.shape[0]:
-            # With so few entries to a row of Z, passes over the long Z @ vectors would tell.
+        # Blocks of columns suit data that stays in cache, or beside which Z @ vectors is long.
+        if not self._ready and targets is None and self.X.nnz < max(4e5, 20 * self.shape[0]):
             M, a, u, v, b = self._factors(not self.transposed)
-            return M.outer(vectors, a, u, v, b, shifted=self.centred)
+            return M.outer(vectors, (a, u, v, b), shifted=self.centred)
         # Converting costs about ten passes, which fusing wins back only with several vectors.
         if self._ready or vectors.shape[1] > 1:
             return self._apply(vectors, targets=targets)
@@ -135,7 +136,7 @@ class SparseDesign(Design):
 
     def _subtract(self, shift: Array) -> None:
         """Work on X - shift, which fills in only the columns that are shifted."""
-        self._subtracted = shift
+        self._subtracted, self._totals = shift, None
         n, columns = self.X.shape[0], np.flatnonzero(shift)
         if len(columns):
             starts = np.arange(n + 1) * len(columns)
@@ -146,6 +147,7 @@ class SparseDesign(Design):
     def _column_sums(self) -> Array:
         rows, columns = self._forms
         sums = rows.column_sums(self.root_weights) if rows.ready else columns.row_sums(self.weights)
+        self._totals = sums[0]
         return np.ascontiguousarray(
             sums if self.scale is None else sums * [self.scale, self.scale**2]
         )
@@ -171,8 +173,12 @@ class SparseDesign(Design):
         if not self.centred:
             complete_gram(gram, None, None, b)
             return gram
+        if not self.transposed and self._totals is not None:
+            assert v is not None
+            complete_gram(gram, self._totals - self.total_weight / 2 * v, v, b)
+            return gram
         au = (np.ones(n) if u is None else u)[:, None] * (1 if a is None else a[:, None])
-        pulled = -M.apply(None, np.zeros(1), row_scale=a, targets=au, back=True)[0][:, 0]
+        pulled = M.apply(None, np.zeros(1), row_scale=a, targets=au, back=True)[0][:, 0]
         v = np.ones(p) if v is None else v
         complete_gram(gram, pulled - column_dots(au, au) / 2 * v, v, b)
         return gram

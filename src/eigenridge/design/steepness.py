@@ -12,7 +12,7 @@ def is_steep(tall: Design, count: int, equal_columns: bool = False) -> bool:
 
     Lanczos is then quick to find them, and conjugate gradients slow to get past them.
     """
-    if count > 24 or not isinstance(tall, DenseDesign):
+    if count > 24 or min(tall.shape) < 64 or not isinstance(tall, DenseDesign):
         return False
     rows = tall.rows(slice(None, None, tall.shape[0] // 64))
     rows = _normalised((_normalised(rows) if equal_columns else rows).T)

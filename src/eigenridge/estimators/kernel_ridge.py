@@ -9,6 +9,7 @@ from scipy.sparse import issparse
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import Tags
 
+from .._kernels import threads
 from ..design import Samples
 from ..design.affine import affine_map
 from ..design.inputs import (
@@ -29,6 +30,16 @@ from ..kernel.solve import fit_kernel_ridge
 from ..linalg import Array
 from .base import Estimator
 from .kinds import Regressor
+
+
+def _copy(X: Matrix) -> Matrix:
+    if issparse(X):
+        return X.copy()
+    out = np.empty_like(X)  # in the same order, since transposing is slow
+    source, target = (X.T, out.T) if out.flags.f_contiguous else (X, out)
+    parts = [slice(*rows) for rows in threads.split(len(source), X.nbytes)]
+    threads.run(lambda rows: np.copyto(target[rows], source[rows]), parts)
+    return out
 
 
 class KernelModel(Regressor, Estimator):
@@ -91,7 +102,7 @@ class KernelModel(Regressor, Estimator):
         self._record_columns(given, X)
         # A copy, so that the model does not change with the caller's array. Of a precomputed
         # kernel only the number of rows is needed.
-        self.X_fit_ = np.empty((X.shape[0], 0)) if self.kernel == "precomputed" else X.copy()
+        self.X_fit_ = np.empty((X.shape[0], 0)) if self.kernel == "precomputed" else _copy(X)
         self.dual_coef_, self.intercept_ = (
             (dual[:, 0], intercept[0]) if y.ndim == 1 else (dual, intercept)
         )

@@ -12,7 +12,7 @@ from ..design.inputs import FLOAT64, Matrix, compressed_rows, largest_entry
 from ..design.norms import row_norms
 from ..design.operand import Operand
 from ..design.products import products, row_squares
-from ..linalg import EPS, Array
+from ..linalg import Array
 
 # The expansion |a|² + |b|² - 2 a·b may put an error of this many rounding units in an entry.
 LARGEST_ERROR = 2e3
@@ -38,16 +38,16 @@ class GaussianKernel:
             _kernels.exponentials.gaussian(block, 2 * self._gamma, a, b)
             return block
         # Rows far from the centre matter only where they are near each other.
-        with np.errstate(over="ignore", invalid="ignore"):
-            sizes = a[:, None] + b
-            exponents = block * (2 * self._gamma) - sizes
-            sure = exponents + 64 * EPS * sizes + np.log(largest / LARGEST_ERROR) < 0
-            if self._A is self._B and rows == columns:
-                np.fill_diagonal(exponents, 0)
-                np.fill_diagonal(sure, True)
-            self._by_differences(self._A[rows], self._B[columns], ~sure, exponents)
-        _kernels.exponentials.gaussian(exponents, 1, np.zeros(len(a)), np.zeros(len(b)))
-        return exponents
+        margin = float(np.log(largest / LARGEST_ERROR))
+        doubtful = _kernels.exponentials.to_exponents(block, 2 * self._gamma, a, b, margin)
+        if self._A is self._B and rows == columns:
+            np.fill_diagonal(block, 0)
+            np.fill_diagonal(doubtful, False)
+        if doubtful.any():
+            with np.errstate(over="ignore", invalid="ignore"):
+                self._by_differences(self._A[rows], self._B[columns], doubtful, block)
+        _kernels.exponentials.gaussian(block, 1, np.zeros(len(a)), np.zeros(len(b)))
+        return block
 
     def _exponents(self, X: Matrix) -> Array:
         """ValueError if X is not finite."""
@@ -90,10 +90,10 @@ class GaussianKernel:
         return self._transposes[rows.start]
 
     def _by_differences(self, A: Matrix, B: Matrix, wanted: Array, exponents: Array) -> None:
-        rows, columns = np.nonzero(wanted)
+        rows, columns = np.divmod(np.flatnonzero(wanted), wanted.shape[1])
         few = len(rows) <= 4 * max(wanted.shape)
         distances = np.zeros(len(rows) if few else wanted.shape)
-        for first in range(0, A.shape[1] if len(rows) else 0, 256):
+        for first in range(0, A.shape[1], 256):
             left, right = (_dense(X[:, first : first + 256]) for X in (A, B))
             if few:
                 gaps = np.subtract(left[rows], right[columns], dtype=np.float64)

@@ -20,7 +20,7 @@ def choose_form(design: Design, outputs: int, passes: int = 0) -> str:
     allowance = max(10, passes) * one_pass
     if order**3 / 40 > allowance:
         return "diagonal"
-    one_block = design.gram_cost() + 20 * order**2 + 2e5
+    one_block = design.gram_cost(single=True) + 20 * order**2 + 2e5
     size = outputs * order
     coupled = cycles(design.shape[0] * size, size / 2 + 25) + 30 * size**2 + 4e5
     if (coupled if outputs > 1 else one_block) + size**3 / 40 < allowance:
@@ -37,10 +37,10 @@ def inverse_hessian(loss: LogLoss, prediction: Array, form: str) -> tuple[Apply,
     outputs = curvature.shape[1]
     penalty = np.append(np.full(design.shape[1], loss.alphas[0]), 0)
     if form == "whole":
-        matrix = (
-            _couple_classes(loss, prediction) if outputs > 1 else _block(design, curvature[:, 0])
-        )
-        whole, damped = _factor(matrix, np.tile(penalty, outputs))
+        if outputs > 1:
+            whole, damped = _factor(_couple_classes(loss, prediction), np.tile(penalty, outputs))
+        else:
+            whole, damped = _factor_block(design, curvature[:, 0], penalty)
         # Without a penalty, what damping leaves out has no optimum to find.
         direct = not (damped and loss.alphas[0])
         return lambda gradient: whole(gradient.T.reshape(-1, 1)).reshape(outputs, -1).T, direct
@@ -48,7 +48,7 @@ def inverse_hessian(loss: LogLoss, prediction: Array, form: str) -> tuple[Apply,
         diagonal = np.column_stack([_diagonal(design, c) + penalty for c in curvature.T])
         solve = times(np.divide(1, diagonal, out=np.zeros(diagonal.shape), where=diagonal > 0))
     else:
-        solvers = [_factor(_block(design, c), penalty)[0] for c in curvature.T]
+        solvers = [_factor_block(design, c, penalty)[0] for c in curvature.T]
 
         def solve(gradient: Array) -> Array:
             return np.hstack([solver(gradient[:, [k]]) for k, solver in enumerate(solvers)])
@@ -67,9 +67,9 @@ def _reweighted(design: Design, weights: Array) -> Design:
     return design.reweighted(weights + 1e-100 * (1 if design.weights is None else design.weights))
 
 
-def _block(design: Design, weights: Array) -> Array:
+def _block(design: Design, weights: Array, single: bool) -> Array:
     """Σ weights_i z_i z_iᵀ, for z_i the centred row followed by a one."""
-    moments = _reweighted(design, weights).moments()
+    moments = _reweighted(design, weights).moments(single=single)
     lever = np.append(moments.centre.x_mean.minus(design.mean), design.centred)
     block = lever[:, None] * (lever * moments.centre.weight)
     block[:-1, :-1] += moments.gram
@@ -103,6 +103,16 @@ def _couple_classes(loss: LogLoss, prediction: Array) -> Array:
     stiffness = np.einsum("kjkj->jk", hessian).min(axis=1) / outputs
     hessian[:, features, :, features] += stiffness[:, None, None]
     return hessian.reshape(outputs * order, -1)
+
+
+def _factor_block(design: Design, weights: Array, penalty: Array) -> tuple[Apply, bool]:
+    """As `_factor`. Float32 products serve Newton's method if the block is well conditioned."""
+    if design.gram_cost(single=True) < design.gram_cost() - 2e5:
+        block = _block(design, weights, single=True)
+        block[np.diag_indices_from(block)] += penalty
+        if (factor := cholesky(block, 0, overwrite=True, single=True)).condition < 1e5:
+            return factor.solve, False
+    return _factor(_block(design, weights, single=False), penalty)
 
 
 def _factor(matrix: Array, penalty: Array) -> tuple[Apply, bool]:

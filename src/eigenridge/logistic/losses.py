@@ -97,13 +97,14 @@ class MultinomialLoss(LogLoss):
     most_curvature = 0.5
 
     @cached_property
-    def _true_class(self) -> tuple[Array, Array]:
-        return np.arange(len(self.y)), self.y.argmax(axis=1)
+    def _true_class(self) -> Array:
+        """Its place among all the entries."""
+        return np.arange(0, self.y.size, self.y.shape[1]) + self.y.argmax(axis=1)
 
     def _balanced(self, rows: Array) -> Array:
         """Rows that add up to zero, with the true class's entry taken from the others."""
-        rows[self._true_class] = 0
-        rows[self._true_class] = -np.einsum("ij->i", rows)
+        rows.put(self._true_class, 0)
+        rows.put(self._true_class, -np.einsum("ij->i", rows))
         return rows
 
     def prediction(self, scores: Array) -> Array:
@@ -114,7 +115,7 @@ class MultinomialLoss(LogLoss):
 
     def own_curvature(self, prediction: Array) -> Array:
         rest = 1 - prediction
-        rest[self._true_class] = -self._balanced(prediction.copy())[self._true_class]
+        rest.put(self._true_class, -self._balanced(prediction.copy()).take(self._true_class))
         return self.weights * prediction * rest
 
     def curvature(self, prediction: Array) -> Apply:

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from .._kernels import threads
 from ..iterative.monitor import Monitor
 from ..linalg import Array
 from .hessian import choose_form, inverse_hessian
 from .losses import LogLoss
 
 
+@threads.fixed()
 def minimise_by_newton(loss: LogLoss, start: Array, monitor: Monitor) -> tuple[Array, str]:
     """The parameters and the name of the method. The last step is the estimate of the error."""
     form, most_passes = choose_form(loss.design, start.shape[1]), 0

@@ -45,10 +45,11 @@ def _from_row_space(loss: LogLoss, guess: Array, monitor: Monitor) -> Array:
     n, one_pass = design.shape[0], design.pass_cost(guess.shape[1]) + 20 * guess.size
     # About the passes that the whole problem would take, since the penalty bounds its condition.
     passes = min(10 * np.sqrt(1 + design.squares.sum() / (4 * n * alpha)), 500) if alpha else 0
-    if passes > 80 and isinstance(design, DenseDesign) and not (n >= 64 and is_steep(rows, 8)):
-        passes = 80  # With a flat spectrum, that bound is far from sharp.
-    saving = passes * (one_pass - n * n * guess.shape[1] / 2) - eigen_cycles(n, n)
-    if saving < 0 or saving < rows.gram_cost():
+    saving = one_pass - n * n * guess.shape[1] / 2
+    if passes * saving < (cost := eigen_cycles(n, n) + rows.gram_cost()):
+        return guess
+    # With a flat spectrum, that bound is far from sharp.
+    if 80 * saving < cost and isinstance(design, DenseDesign) and not is_steep(rows, 8):
         return guess
     values, vectors = largest_eigenpairs(rows.gram(), n)
     if not (rank := int(np.count_nonzero(values > 1e-13 * values[0]))):

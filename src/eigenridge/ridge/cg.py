@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._kernels import threads
 from .._kernels.columns import combine
 from ..iterative.cg import ConjugateGradients
 from ..iterative.monitor import Monitor
@@ -11,6 +12,7 @@ from .bounds import DualBound, PrimalBound, is_unpenalised, prefers_dual
 from .problem import Problem
 
 
+@threads.fixed()
 def solve_cg(
     problem: Problem, monitor: Monitor, start: Array | None = None, budget: float = np.inf
 ) -> Array:

@@ -75,7 +75,7 @@ def uses_float32(problem: Problem) -> bool:
     if not isinstance(design, DenseDesign) or design.X.size <= 100_000:
         return False
     order = min(design.shape)
-    if problem.single and order >= (2 * k + 24 if max(design.shape) >= 4 * order else 16 * k):
+    if problem.single and order >= (2 * k + 24 if max(design.shape) >= 4 * order else 4 * k + 12):
         return order + 2 * k >= 80  # Refinement may not be needed, or is cheap.
     if (
         problem.single

@@ -132,6 +132,8 @@ def _solve_cheapest(problem: Problem, options: Options, start: Array | None) -> 
     exact = isinstance(design, DenseDesign) or direct < 3e7  # Only large sparse data gets `tol`.
     if first_choice(direct, tall.pass_cost(k), exact, problem.single) == "cholesky":
         return _solve_directly(problem)
+    if exact and is_unpenalised(problem):  # An iteration would not see the weakest directions.
+        return _solve_directly(problem)
     if direct < 100 * tall.pass_cost(k) and is_steep(tall, 8, equal_columns=tall is design):
         return _solve_directly(problem)
     if exact:

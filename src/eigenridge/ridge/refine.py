@@ -79,7 +79,8 @@ def is_settled(problem: Problem, factor: Factor, coef: Array, dual: Array | None
     else:
         step = design.rmatmat(factor.solve(y - design.matmat(mixed) - alpha * product(dual, mix)))
     # The mix has about the root of k times the size, and the error, of a typical target.
-    return bool(column_norms(step * norms[:, None])[0] <= _goal(problem, factor) * np.sqrt(k))
+    error = column_norms(step * norms[:, None])[0] / np.sqrt(k)
+    return bool(error <= _goal(problem, factor) or not needs_refinement(problem, 3 * error))
 
 
 def refine_primal(

@@ -141,13 +141,17 @@ class Primal(Route):
         if not (at_any_cost or pays(True)):
             return None
         scale = self._scale(part, filters)
-        squares = (about.norms * scale) ** 2
-        most = self.setting.most_condition * (filters.alphas.min() + squares.min())
-        if not (at_any_cost or pays(squares.max() > most)):
+        if not (at_any_cost or pays(self._is_graded(about, scale, filters))):
             return None
         gram = about.gram if self.setting.penalty.plain else about.gram * scale * scale[:, None]
         found = solve_each(gram, about.cross * scale[:, None], filters.alphas)
         return found and (found[0] * scale[:, None, None], found[1])
+
+    def _is_graded(self, about: Moments, scale: Array, filters: Filters) -> bool:
+        """Whether the columns' units alone would make the eigenvalues too inexact."""
+        squares = about.gram.diagonal() * scale**2
+        least = squares.min(where=squares > 0, initial=np.inf) + filters.alphas.min()
+        return filters.counts is None and squares.max() > self.setting.most_condition * least
 
     def _parts(self, partition: Partition) -> list[Any]:
         """The Moments or Summary of each part; None for one without weight."""
@@ -194,11 +198,13 @@ class Primal(Route):
 
     def _fit(self, part: Part, filters: Filters) -> Family:
         scale, about = self._scale(part, filters), self._about(part)
-        reusable = part is self._whole and self.setting.penalty.free is None
-        spectrum = self._rough if reusable else self._first_try(part, scale, filters.most)
-        most = self.setting.most_condition
-        if isinstance(about, Moments) and spectrum.condition(filters) > most:
+        most, spectrum = self.setting.most_condition, None
+        if not (isinstance(about, Moments) and self._is_graded(about, scale, filters)):
+            reusable = part is self._whole and self.setting.penalty.free is None
+            spectrum = self._rough if reusable else self._first_try(part, scale, filters.most)
+        if isinstance(about, Moments) and (not spectrum or spectrum.condition(filters) > most):
             spectrum = spectra.from_cholesky(about, scale, filters.alphas.min(), most)
+        assert spectrum
         return Family(spectrum, filters, about.centre, about.deviations, self.setting)
 
     def _whole_family(self, filters: Filters) -> Family:

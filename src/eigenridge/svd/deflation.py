@@ -10,6 +10,8 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from scipy.sparse.linalg import ArpackNoConvergence
 
+from .. import _kernels
+from .._kernels import threads
 from ..linalg import (
     EPS,
     Apply,
@@ -57,6 +59,7 @@ class SVDNoConvergence(ArpackNoConvergence, LinAlgError):
         return type(self), (str(self), self.eigenvalues, self.eigenvectors), self.__dict__
 
 
+@threads.fixed()
 def leading_eigenpairs(
     first: Eigensolver,
     again: Eigensolver,
@@ -115,7 +118,7 @@ def leading_eigenpairs(
             keep &= found.values > values[count - 1] * (1 + max(solver.tol, 1e-10))
         if not keep.any():
             break
-        fresh = np.ascontiguousarray(found.vectors[:, keep])
+        fresh = np.ascontiguousarray(found.vectors[:, : np.count_nonzero(keep)])
         if len(values) + fresh.shape[1] < count:
             # One more product clears these of the small directions that the next run is after.
             image = deflated(fresh) if len(values) else apply(fresh)
@@ -123,9 +126,13 @@ def leading_eigenpairs(
         if len(values):
             project_out(vectors, fresh)
         values, runs = np.append(values, found.values[keep]), runs + 1
-        vectors = np.hstack([vectors, orthonormalise(fresh)[0]])
+        if fresh.shape[1] <= 16:
+            _kernels.eigen.orthonormalise_rows((fresh := np.asfortranarray(fresh)).T)
+        else:
+            fresh = orthonormalise(fresh)[0]
         descending = np.argsort(-values, kind="stable")
-        values, vectors = values[descending], vectors[:, descending]
+        vectors = np.hstack([vectors, fresh])[:, descending] if runs > 1 else fresh
+        values = values[descending]
 
         seen = solver.copies_seen(order, wanted)
         if len(values) < count:

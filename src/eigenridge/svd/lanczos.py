@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import _kernels
+from .._kernels import threads
 from .._kernels.columns import combine
 from ..design import passes
 from ..design.affine import centred_product
@@ -24,6 +25,13 @@ class Eigenpairs:
 def project_out(basis: Array, block: Array) -> Array:
     """Remove from `block`, in place, its part in orthonormal `basis`; return its coordinates."""
     coordinates = np.empty((basis.shape[1], block.shape[1]))
+    if block.size <= 8192 and block.shape[1] <= 4 and block.flags.f_contiguous:
+        # Choosing a kernel and subtracting its result would take as long as the products.
+        team = threads.team(passes.pass_cycles(basis.size, block.shape[1], ways=2), 2 * block.size)
+        _kernels.thin.apply(
+            basis.T, -block, None, coordinates, None, block.T, 0, len(basis.T), team
+        )
+        return np.negative(coordinates, out=coordinates)
     block -= passes.normal(Operand(basis.T), block, image=coordinates)
     return coordinates
 
@@ -58,7 +66,7 @@ class _Drift:
         self._sums = np.asfortranarray(centred_product(basis, mix))
 
     def include(self, block: Array) -> None:
-        combine(self._sums, None, block, self._rng.standard_normal(block.shape[1]))
+        combine(self._sums, None, block, self._rng.standard_normal(block.shape[1:]))
 
     def next_block(self, image: Array, allowed: float) -> tuple[Array, Array] | None:
         """Q and B with image = Q B, if Q is within `allowed` of being orthogonal to the basis."""
@@ -177,7 +185,8 @@ class Lanczos:
                 near = residuals <= np.sqrt(self.settled) / 2 * values[:count] + allowed
                 converged |= near.all() and _have_settled(history, self.settled)
             if converged.all() or n_restarts >= self.max_restarts or spent > self.budget:
-                vectors = centred_product(basis[:, :size], ritz[:, :count])[:, converged]
+                kept = ritz[:, :count][:, converged]
+                vectors = centred_product(basis[:, :size], kept) if kept.size else basis[:, :0]
                 return Eigenpairs(values[:count][converged], vectors, not converged.all())
             schedule.plan(float(np.log((residuals / np.maximum(allowed, 1e-300)).max())))
             if full:
@@ -216,7 +225,8 @@ def block_width(count: int) -> int:
 def lanczos_cycles(order: int, count: int, one_pass: float, steep: bool = False) -> float:
     """Roughly what a run costs. The top of a flat spectrum narrows as the order grows."""
     width = block_width(count)
-    steps = ((7 if steep else 2.8 * order ** (1 / 3)) + 0.8 * count) * (4 / width) ** 0.7
+    steps = (7 if steep else 2.8 * order ** (1 / 3)) + 0.8 * count
+    steps *= (4 / width) ** (0.35 if steep and width < 4 else 0.7)
     size = min(steps * width, 2.5 * count + 16 * width)
     return steps * (one_pass + step_cycles(order, size, width)) + 6 * eigen_cycles(int(size), count)
 
@@ -229,7 +239,7 @@ def budget_for(order: int, count: int, one_pass: float, otherwise: float) -> flo
     if lanczos_cycles(order, count, one_pass) < otherwise:
         return np.inf
     steep = lanczos_cycles(order, count, one_pass, steep=True)
-    return steep if 2.5 * steep < otherwise else 0
+    return steep if 1.7 * steep < otherwise else 0
 
 
 def _have_settled(history: list[Array], accuracy: float) -> bool:

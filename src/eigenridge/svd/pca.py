@@ -51,7 +51,7 @@ def fit_components(
         design: Design = rows.designs(least_rows=min(n, p, count + 1 if count else p))[0]
     else:
         design = rows.design() if isinstance(rows, Samples) else rows
-    return design.try_in_range(lambda *data: _fit(*data, n_components, options, standardize))
+    return design.try_in_range(lambda Z, unit: _fit(Z, unit, n_components, options, standardize))
 
 
 def check_count(n_components: Any, shape: tuple[int, int], solver: str) -> None:
