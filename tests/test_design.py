@@ -178,6 +178,15 @@ def test_row_norms(n, p, layout, unit):
     assert_array_equal(squares, np.sum(X**2, axis=1))
 
 
+@pytest.mark.parametrize("length", [3, 40])
+def test_row_norms_notice_a_duplicate_anywhere(length):
+    for place in range(1, length):
+        indices = np.arange(length)
+        indices[place] -= 1
+        X = sparse.csr_array((np.ones(length), indices, [0, length]), (1, length))
+        assert row_norms(X, squared=True) == length + 2
+
+
 def test_row_norms_add_duplicates_first():
     X = sparse.csr_array(([1.0, 2.0, 4.0], [1, 1, 0], [0, 3]), shape=(1, 2))
     assert row_norms(X) == 5

@@ -295,11 +295,15 @@ def test_sparse_structure_is_checked(rng):
         limits = np.iinfo(dtype)
         damaged[rng.integers(len(damaged))] = pick(rng, [-1, 0, 1, p, limits.min, limits.max])
     arguments = np.ones(len(columns)), columns, starts, n, p
+    tidy = _kernels.norms.write_norms(
+        arguments[0], (columns, starts, p), False, np.empty(n), some_team(rng)
+    )
     bounds, used = [*starts, len(columns)], columns[: starts[-1]]
     if starts[0] == 0 and bounds == sorted(bounds) and ((used >= 0) & (used < p)).all():
         ascending = all((np.diff(row) > 0).all() for row in np.split(used, starts))
-        assert _kernels.sparse.Rows(*arguments).canonical == ascending
+        assert _kernels.sparse.Rows(*arguments).canonical == ascending == tidy
     else:
+        assert not tidy
         with pytest.raises(IndexError, match="out of range"):
             _kernels.sparse.Rows(*arguments)
 
@@ -647,6 +651,9 @@ def valid_calls():
     dense, square = _kernels.dense64, [ones((4, 4)), ones((4, 4))]
     every, sums = (0, 4, (1, 1)), [*square, ones((2, 4)), ones((2, 4))]
 
+    def sparse_norms(values, indices, starts, out):
+        _kernels.norms.write_norms(values, (indices, starts, 4), False, out, (1, 1))
+
     def products(kernel):
         return lambda A, B, *results: kernel.add_products(A, B, results, True, *every)
 
@@ -672,7 +679,7 @@ def valid_calls():
          ones((5, 2))),
         (_kernels.eigen.leading_pairs, np.eye(4), 2, (1, 1)),
         (_kernels.norms.write_norms, np.eye(4), None, False, ones(4), (1, 1)),
-        (_kernels.norms.write_norms, X.data, X.indptr, False, ones(4), (1, 1)),
+        (sparse_norms, X.data, X.indices, X.indptr, ones(4)),
         (signs.deciding_entries, np.eye(4), np.eye(4), (1, 1)),
         (factor.add_square, np.eye(4), ones(4)),
         (_kernels.sag.take_steps, np.eye(4), ones(4), "squared", ones(1), np.arange(4),

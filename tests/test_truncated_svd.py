@@ -263,3 +263,12 @@ def test_lanczos_gives_way_once_it_has_spent_its_budget(rng, monkeypatch, first,
     model = TruncatedSVD(1).fit(A)
     assert model.singular_values_[0] == pytest.approx(first, rel=1e-10)
     assert model.solver_ == want
+
+
+@pytest.mark.parametrize("solver", ["auto", "lanczos"])
+@pytest.mark.parametrize("k", [1, 2])
+def test_a_start_without_the_leading_vector(solver, k):
+    values = np.linspace(1, 0, 1500)
+    for v0 in np.eye(1, 1500, 1)[0], np.arange(1500) % 2:
+        got = svds(sparse.diags_array(values), k, v0=v0, solver=solver)[1]
+        assert_allclose(got[::-1], values[:k], rtol=1e-8)

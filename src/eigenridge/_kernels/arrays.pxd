@@ -41,6 +41,17 @@ cdef inline double* doubles_of(object array, Py_ssize_t size) except? NULL:
     return <double*>vector_of(array, cnp.NPY_DOUBLE, size)
 
 
+cdef inline int floating_kind(cnp.ndarray array, int ndim) except -1:
+    """The type number of a float32 or float64 array that can be read by its strides."""
+    cdef int kind = cnp.PyArray_TYPE(array)
+    if not (
+        kind in (cnp.NPY_DOUBLE, cnp.NPY_FLOAT) and cnp.PyArray_ISBEHAVED_RO(array)
+        and cnp.PyArray_NDIM(array) == ndim
+    ):
+        raise ValueError(f"expected an aligned {ndim}-dimensional float32 or float64 array")
+    return kind
+
+
 cdef inline Table table_of(object array, Py_ssize_t rows, Py_ssize_t columns) except *:
     """A writable float64 matrix of this shape; its data is NULL for None."""
     if array is None:

@@ -114,8 +114,8 @@ def apply(left, vectors, offset, image, targets, back, Py_ssize_t start, Py_ssiz
     """One pass over rows start:stop of A (`left`) that forms U = A @ vectors.
 
     `image` (float32 or float64) receives those rows of U + offset, and `back` gains
-    (U - targets)ᵀA. None leaves out a result, or stands for zeros. Returns whether `image`
-    is finite.
+    (U - targets)ᵀA. None leaves out a result, or stands for zeros. With an `image`, returns
+    False if those rows of A are not finite, and perhaps if only the image is not.
     """
     cdef Apply job
     cdef Product* P = &job.given

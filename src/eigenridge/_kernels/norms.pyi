@@ -7,5 +7,9 @@ from .crew import Team
 _Array: TypeAlias = NDArray[Any]
 
 def write_norms(
-    values: _Array, starts: _Array | None, squared: bool, out: _Array, team: Team
-) -> None: ...
+    values: _Array,
+    structure: tuple[_Array, _Array, int] | None,
+    squared: bool,
+    out: _Array,
+    team: Team,
+) -> bool: ...

@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from libc.math cimport INFINITY, sqrt
 
-from arrays cimport entry, largest_size, vector_of
+from arrays cimport entry, floating_kind, index, largest_size, vector_of
 from eigenridge._kernels.crew cimport Team, cut, share, team_of
 from simd cimport DOUBLES, ZERO, load, total_of, vdouble
 
@@ -65,11 +65,13 @@ cdef struct Job:
     Py_ssize_t down
     Py_ssize_t step
     const char* starts  # NULL for a dense matrix
+    const char* indices
+    Py_ssize_t n_columns
     bint wide
     bint squared
     char* out
     Team team
-    bint damaged
+    bint untidy
 
 
 cdef inline void add_columns(
@@ -92,20 +94,49 @@ cdef inline Py_ssize_t start_of(const Job* job, Py_ssize_t row) noexcept nogil:
     return (<cnp.int64_t*>job.starts)[row] if job.wide else (<cnp.int32_t*>job.starts)[row]
 
 
+cdef bint add_entries(
+    const entry* x, const index* indices, const Job* job, Py_ssize_t top, Py_ssize_t height,
+    double* sums,
+) noexcept nogil:
+    """False unless every row's indices are in range and ascend."""
+    cdef const index* starts = <index*>job.starts + top
+    cdef Py_ssize_t i, s, first, end = starts[0], last
+    cdef index faults = 0
+    cdef double total
+    for i in range(height):
+        first, end, last, total = end, starts[i + 1], -1, 0
+        if not 0 <= first <= end <= job.columns:
+            return False
+        if end - first >= 12:
+            total, last = sum_squares(x + first, end - first), indices[end - 1]
+            faults |= indices[first] < 0
+            for s in range(first + 1, end):
+                faults |= indices[s] <= indices[s - 1]
+        else:
+            while first < end:
+                total += <double>x[first] * x[first]
+                faults |= indices[first] <= last
+                first, last = first + 1, indices[first]
+        sums[i] = total
+        faults |= last >= job.n_columns
+    return not faults
+
+
 cdef void measure_rows(const entry* x, Job* job, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
     cdef Py_ssize_t down = job.down, step = job.step, p = job.columns, top, height, first, end, i
     cdef entry* out = <entry*>job.out
     cdef double[CHUNK] sums
+    cdef bint tidy
     for top from start <= top < stop by CHUNK:
         height = min(CHUNK, stop - top)
         if job.starts:
-            end = start_of(job, top)
-            for i in range(height):
-                first, end = end, start_of(job, top + i + 1)
-                if not 0 <= first <= end <= p:
-                    job.damaged = True
-                    return
-                sums[i] = sum_squares(x + first, end - first)
+            if job.wide:
+                tidy = add_entries(x, <cnp.int64_t*>job.indices, job, top, height, sums)
+            else:
+                tidy = add_entries(x, <cnp.int32_t*>job.indices, job, top, height, sums)
+            if not tidy:
+                job.untidy = True
+                return
         elif step == 1 and p >= 2 * DOUBLES:
             for i in range(height):
                 sums[i] = sum_squares(x + (top + i) * down, p)
@@ -130,32 +161,32 @@ cdef void measure_part(void* shared, int part, int hand) noexcept nogil:
         measure_rows(<double*>job.values, job, start, stop)
 
 
-def write_norms(cnp.ndarray values not None, starts, bint squared, out not None, team):
-    """Write to `out[i]` the norm of values[i], or of values[starts[i]:starts[i + 1]]."""
+def write_norms(cnp.ndarray values not None, structure, bint squared, out not None, team):
+    """Write to `out` the norms of the rows of `values`, or of compressed rows with these values.
+
+    Their `structure` is (indices, starts, columns). False if that is invalid, or not canonical.
+    """
     cdef Job job
-    cdef int kind = cnp.PyArray_TYPE(values)
-    if not (
-        kind in (cnp.NPY_DOUBLE, cnp.NPY_FLOAT) and cnp.PyArray_ISBEHAVED_RO(values)
-        and values.ndim == 1 + (starts is None)
-    ):
-        raise ValueError("cannot read these values in place")
-    job.single, job.squared, job.damaged = kind == cnp.NPY_FLOAT, squared, False
+    cdef int kind = floating_kind(values, 1 + (structure is None))
+    job.single, job.squared, job.untidy = kind == cnp.NPY_FLOAT, squared, False
     job.team = team_of(team)
     job.rows, job.columns = len(out), values.shape[values.ndim - 1]
     job.out = <char*>vector_of(out, kind, job.rows)
     job.values, job.starts = <char*>cnp.PyArray_DATA(values), NULL
-    if starts is None:
+    if structure is None:
         if job.rows != values.shape[0]:
             raise ValueError("the shapes do not agree")
         job.down = values.strides[0] // cnp.PyArray_ITEMSIZE(values)
         job.step = values.strides[1] // cnp.PyArray_ITEMSIZE(values)
     else:
         job.values, job.step = <char*>vector_of(values, kind, job.columns), 1
+        indices, starts, job.n_columns = structure
         job.wide = starts.itemsize == 8
-        job.starts = <char*>vector_of(
-            starts, cnp.NPY_INT64 if job.wide else cnp.NPY_INT32, job.rows + 1
-        )
+        kind = cnp.NPY_INT64 if job.wide else cnp.NPY_INT32
+        job.indices = <char*>vector_of(indices, kind, job.columns)
+        job.starts = <char*>vector_of(starts, kind, job.rows + 1)
+        if indices is None or start_of(&job, 0) != 0:
+            return False
     with nogil:
         share(measure_part, NULL, &job, job.team)
-    if job.damaged:
-        raise IndexError("row starts are out of range")
+    return not job.untidy

@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from libc.math cimport fabs
 
-from arrays cimport entry, largest_size, scratch, vector_of
+from arrays cimport entry, floating_kind, largest_size, scratch, vector_of
 from eigenridge._kernels.crew cimport Team, cut, share, team_of
 
 import numpy as np
@@ -99,13 +99,9 @@ def deciding_entries(cnp.ndarray rows not None, flipped, team):
     `flipped`, unless it is None, receives contiguous rows times their signs.
     """
     cdef Search job
-    cdef int kind = cnp.PyArray_TYPE(rows)
-    if not (
-        kind in (cnp.NPY_DOUBLE, cnp.NPY_FLOAT) and cnp.PyArray_ISBEHAVED_RO(rows)
-        and rows.ndim == 2 and rows.shape[1]
-        and (flipped is None or rows.strides[1] == rows.itemsize)
-    ):
-        raise ValueError("cannot read these rows in place")
+    cdef int kind = floating_kind(rows, 2)
+    if not rows.shape[1] or flipped is not None and rows.strides[1] != rows.itemsize:
+        raise ValueError("rows must have entries, and be contiguous to be flipped")
     cdef Py_ssize_t k = rows.shape[0], n = rows.shape[1], size = cnp.PyArray_ITEMSIZE(rows)
     job.data, job.count, job.length = <char*>cnp.PyArray_DATA(rows), k, n
     job.down, job.step, job.single = rows.strides[0] // size, rows.strides[1] // size, size == 4

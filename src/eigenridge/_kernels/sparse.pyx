@@ -5,8 +5,8 @@ from libc.math cimport sqrt
 from libc.string cimport memset
 
 from arrays cimport (
-    Table, add_table, check_range, clear, doubles_of, entry, from_row, index, new_table, round_up,
-    table_of, vector_of,
+    Table, add_table, check_range, clear, doubles_of, entry, floating_kind, from_row, index,
+    new_table, round_up, table_of, vector_of,
 )
 from eigenridge._kernels.crew cimport Team, cut, share, team_of
 from simd cimport DOUBLES, ZERO, load, prefetch, total_of, vdouble

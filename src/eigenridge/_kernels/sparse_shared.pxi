@@ -84,11 +84,7 @@ cdef int share_rows(Pass whole, Py_ssize_t size, cnp.ndarray targets, team) exce
         job.sums = new_table(keep, job.team.hands, size, False)
         job.shift_sums = new_table(keep, job.team.hands, whole.width, False)
     if targets is not None:
-        job.targets.single = cnp.PyArray_TYPE(targets) == cnp.NPY_FLOAT
-        if not (job.targets.single or cnp.PyArray_TYPE(targets) == cnp.NPY_DOUBLE) or (
-            not cnp.PyArray_ISBEHAVED_RO(targets)
-        ):
-            raise ValueError("cannot read these targets in place")
+        job.targets.single = floating_kind(targets, 2) == cnp.NPY_FLOAT
         if job.targets.single or not cnp.PyArray_IS_C_CONTIGUOUS(targets):
             job.targets.data = <char*>cnp.PyArray_DATA(targets)
             job.targets.down, job.targets.across = targets.strides[0], targets.strides[1]

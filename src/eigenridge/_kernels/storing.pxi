@@ -37,7 +37,7 @@ cdef inline vreal store_tile(
     const real* offsets, real* out, Py_ssize_t step, Py_ssize_t height, Py_ssize_t width,
     int vectors,
 ) noexcept nogil:
-    """Write a tile plus `offsets`. Returns zeros if that is finite. `vectors` is a constant."""
+    """Write a tile plus `offsets`. Returns zeros if `a` was finite. `vectors` is a constant."""
     cdef vreal[2 * TILE_ROWS][3] sums
     cdef vreal[TILE_ROWS][3] spilled
     cdef vreal checks = REAL_ZERO
@@ -64,7 +64,7 @@ cdef bint store_product(
     const real* rows, Py_ssize_t row_step, Py_ssize_t height, Panel v, Py_ssize_t width,
     Py_ssize_t depth, const real* offsets, real* out, Py_ssize_t step, Lookahead* ahead,
 ) noexcept nogil:
-    """Write rows @ v + offsets straight from the registers, and tell whether it is finite."""
+    """Write rows @ v + offsets straight from the registers, and tell if the rows are finite."""
     cdef Py_ssize_t band = max(1, 20_000 // (depth * 3 * VECTOR_BYTES)) * STRIP, first, i, j, left
     cdef vreal checks = REAL_ZERO
     cdef const real* a

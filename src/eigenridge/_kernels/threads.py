@@ -118,7 +118,7 @@ def shared(
 
         def tell(part: int) -> None:
             nonlocal done
-            while done <= part:
+            while done <= part < count:
                 done += 1
                 step()
 

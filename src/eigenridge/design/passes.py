@@ -31,7 +31,7 @@ def _apply_for(A: Operand, k: int, single: bool) -> Any:
 def multiply(
     A: Operand, vectors: Array, out: Array, offset: Array | None = None, single: bool = False
 ) -> bool:
-    """Write A @ vectors + offset to `out`, and tell whether it is finite."""
+    """Write A @ vectors + offset to `out`, and return False if A may not be finite."""
     (n, p), k = A.shape, vectors.shape[1]
     if n * p * k < 30_000:  # Choosing well would take longer than the product.
         return _apply_for(A, k, single)(A, vectors, offset, out, None, None, 0, n, (1, 1))

@@ -70,8 +70,8 @@ def products(
 
 
 def _blocks(size: int, widest: int = BLOCK) -> list[slice]:
-    count = -(-size // widest)
-    step = -(-size // (48 * count)) * 48
+    count = -(-size // widest) or 1
+    step = -(-size // (48 * count)) * 48 or 1
     return [slice(start, start + step) for start in range(0, size, step)]
 
 

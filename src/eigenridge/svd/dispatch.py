@@ -59,10 +59,14 @@ class Options:
             tol = settled = RANDOMIZED_ACCURACY
             # Rough values look tied, and a block full of ties calls for another run.
             width = 8 if isinstance(tall, DenseDesign) else max(width, 4)
+        start = self.start
+        if start is not None:  # It may lie in an invariant subspace that lacks the largest value.
+            noise = self.rng.standard_normal(start.shape)
+            width, start = max(width, 4), start + noise * (0.3 * np.sqrt(np.mean(start**2)))
         lanczos = Lanczos(width, cycles or tall.pass_cost(width), tol, self.rng, settled=settled)
         restarts = self.max_restarts or lanczos.max_restarts
         lanczos = replace(lanczos, max_restarts=restarts, budget=budget)
-        return replace(lanczos, start=self.start), lanczos
+        return replace(lanczos, start=start), lanczos
 
 
 def _lanczos_budget(tall: Design, count: int) -> float:
