@@ -436,7 +436,7 @@ def test_well_separated_values_need_no_second_method(rng):
 def test_means_in_two_parts(rng):
     high, step = rng.standard_normal((2, 3, 2)) * [[[1e9]], [[1]]]
     for a, b, c, d in zip(
-        *map(np.ravel, (*means.moved(high, 0 * high, step), high, step)), strict=True
+        *map(np.ravel, (*means.moved(misaligned(high), 0 * high, step), high, step)), strict=True
     ):
         assert Fraction(a) + Fraction(b) == Fraction(c) + Fraction(d)
     X = whole(rng, 64, 3) + np.array([0, pick(rng, [0, 100]), 0])

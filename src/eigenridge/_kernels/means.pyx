@@ -36,7 +36,11 @@ def medians(sample not None):
 def moved(high not None, low not None, step not None):
     """The high and low parts of high + low + step (Knuth's two-sum)."""
     cdef Py_ssize_t p = high.size, j
-    high, low, step = map(np.ascontiguousarray, (high, low, step))
+    # What comes from Dask's workers may be misaligned.
+    high, low, step = [
+        cnp.PyArray_FROM_OTF(part, cnp.NPY_DOUBLE, cnp.NPY_ARRAY_IN_ARRAY)
+        for part in (high, low, step)
+    ]
     cdef const double* a = doubles_of(high, p)
     cdef const double* b = doubles_of(low, p)
     cdef const double* c = doubles_of(step, p)

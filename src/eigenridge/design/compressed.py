@@ -96,7 +96,7 @@ class Compressed:
         if count not in self._blocks:
             self._blocks[count] = self.rows.cut_columns(self._edges(count))
         out = np.zeros((n, k))
-        vectors = np.ascontiguousarray(vectors, np.float64)
+        vectors = np.require(vectors, FLOAT64, ["C", "A"])
         add = partial(self._blocks[count].add_outer, vectors, *factors, shifted, out)
         threads.shared(add, count, cycles, overhead)
         return out
