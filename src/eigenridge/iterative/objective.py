@@ -42,8 +42,8 @@ class Objective(ABC):
         return EPS * float(np.sqrt(self.design.total_weight))
 
     @abstractmethod
-    def curvature(self, prediction: Array) -> Apply:
-        """Multiplication, row by row, by the second derivative of the weighted loss."""
+    def hessian(self, prediction: Array) -> Apply:
+        """Multiplication of parameters by the second derivative of the objective."""
 
     @cached_property
     def weights(self) -> Array:
@@ -80,9 +80,8 @@ class Objective(ABC):
         gradient[-1] = np.einsum("ij->j", derivatives) * self.design.centred
         return gradient
 
-    def hessian(self, prediction: Array) -> Apply:
-        """Multiplication of parameters by the second derivative of the objective."""
-        bend = self.curvature(prediction)
+    def _through_scores(self, bend: Apply) -> Apply:
+        """The Hessian, given multiplication by each row's weighted second derivative."""
         return lambda change: self.pull_back(bend(self.scores(change)), change)
 
     def relative_size(self, change: Array, parameters: Array) -> float:

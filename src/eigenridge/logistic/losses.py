@@ -8,7 +8,6 @@ import numpy as np
 from .. import _kernels
 from .._kernels.columns import combine, dots
 from ..design import Design
-from ..iterative.cg import times
 from ..iterative.objective import Objective
 from ..linalg import EPS, Apply, Array
 
@@ -73,9 +72,6 @@ class BinaryLoss(LogLoss):
     def own_curvature(self, prediction: Array) -> Array:
         return self.weights * prediction * (1 - prediction)
 
-    def curvature(self, prediction: Array) -> Apply:
-        return times(self.own_curvature(prediction))
-
     def hessian(self, prediction: Array) -> Apply:
         """With the curvatures for weights, a product is one pass over X."""
         design, alphas, curvature = self.design, self.alphas, self.own_curvature(prediction)
@@ -118,7 +114,7 @@ class MultinomialLoss(LogLoss):
         rest.put(self._true_class, -self._balanced(prediction.copy()).take(self._true_class))
         return self.weights * prediction * rest
 
-    def curvature(self, prediction: Array) -> Apply:
+    def hessian(self, prediction: Array) -> Apply:
         weighted = self.weights * prediction
 
         def bend(change: Array) -> Array:
@@ -126,7 +122,7 @@ class MultinomialLoss(LogLoss):
             change *= weighted
             return self._balanced(change)
 
-        return bend
+        return self._through_scores(bend)
 
 
 def log_loss(design: Design, indicators: Array, alpha: float) -> LogLoss:

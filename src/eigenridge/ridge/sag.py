@@ -20,8 +20,8 @@ class SquaredLoss(Objective):
     def prediction(self, scores: Array) -> Array:
         return scores
 
-    def curvature(self, prediction: Array) -> Apply:
-        return times(self.weights)
+    def hessian(self, prediction: Array) -> Apply:
+        return self._through_scores(times(self.weights))
 
     def _ratio(self, change: Array, whole: Array, floor: float) -> float:
         return float((column_norms(change) / np.maximum(column_norms(whole), floor)).max())

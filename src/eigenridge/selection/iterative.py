@@ -55,11 +55,9 @@ class Iterative(Route):
         coefs, freedom = np.empty((design.shape[1], len(filters), k)), np.empty(len(filters))
         signs = both.rows()[:, k:]
         for j, coef in self._solutions(design, both, scale, filters.alphas):
+            coefs[:, j] = coef[:, :k]
             # Hutchinson's estimate of the trace of the hat matrix.
-            coefs[:, j], freedom[j] = (
-                coef[:, :k],
-                column_dots(signs, design.matmat(coef[:, k:])).mean(),
-            )
+            freedom[j] = column_dots(signs, design.matmat(coef[:, k:])).mean()
         return coefs, freedom
 
     def _designs(self, samples: Samples) -> tuple[Design, Design, Array]:
