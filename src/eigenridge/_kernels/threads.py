@@ -206,8 +206,3 @@ def add_to(total: NDArray[Any], part: NDArray[Any]) -> NDArray[Any]:
     with np.errstate(all="ignore"):
         total += part
     return total
-
-
-def add_up(work: Callable[[Task], NDArray[Any]], tasks: Sequence[Task]) -> NDArray[Any]:
-    """The sum of the arrays that the tasks return."""
-    return fold(work, tasks, add_to)
