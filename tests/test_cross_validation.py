@@ -413,7 +413,7 @@ def test_a_row_may_be_tested_twice(rng):
 def test_folds_by_a_factor_for_each_alpha_or_by_the_spectrum(
     rng, monkeypatch, shape, form, intercept, factored
 ):
-    for module in "primal", "dual":
+    for module in "training", "dual":
         monkeypatch.setattr(f"eigenridge.selection.{module}.factoring_pays", lambda *_: factored)
     (X, y), w = problem(rng, shape), rng.integers(0, 4, shape[0])
     X *= rng.lognormal(0, 1, shape[1])

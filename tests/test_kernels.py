@@ -5,6 +5,7 @@ results must be equal, in float32 too.
 """
 
 from fractions import Fraction
+from functools import partial
 
 import mpmath
 import numpy as np
@@ -17,7 +18,8 @@ from scipy import linalg, sparse, special
 from test_design import LAYOUTS
 
 from eigenridge import _kernels
-from eigenridge._kernels import columns, crew, errors, factor, means, signs
+from eigenridge._kernels import cg, columns, crew, errors, factor, means, signs
+from eigenridge.design.compressed import minus_row
 from eigenridge.design.inputs import READ_IN_PLACE, as_matrix, compressed_rows
 from eigenridge.design.operand import Operand
 from eigenridge.linalg import cholesky
@@ -105,26 +107,29 @@ def assert_table(got, want):
 
 
 @every_level
-@every_dense_kernel
+@pytest.mark.parametrize("name", ["dense32", "dense64"])
+@pytest.mark.parametrize("narrow", [False, True])
 @given(generators)
-def test_dense_products(name, rng):
+def test_dense_products(name, narrow, rng):
     n, p, k = (pick(rng, [0, *SMALL, *sizes]) for sizes in (LARGE, LARGE, [97, 201]))
     measured = rng.random() < 0.5
-    may_transpose = not measured and name != "thin"
+    may_transpose = not measured
     A, Z = operand(rng, n, p, units=extreme_units(name), may_transpose=may_transpose)
     B, Y = operand(rng, n, k, may_transpose=may_transpose)
     start, stop = some_range(rng, n)
     gram, cross = maybe(rng, table(rng, p, p)), maybe(rng, table(rng, k, p))
     sums = [table(rng, 2, width) if measured else None for width in (p, k)]
-    getattr(_kernels, name).add_products(
-        A, B, (gram, cross, *sums), rng.random() < 0.5, start, stop, some_team(rng)
-    )
+    kernels, arguments = getattr(_kernels, name), (A, B, (gram, cross, *sums))
+    if narrow:
+        kernels.add_narrow_products(*arguments, start, stop, some_team(rng))
+    else:
+        kernels.add_products(*arguments, rng.random() < 0.5, start, stop, some_team(rng))
     Z, Y = Z[start:stop], Y[start:stop]
     if gram is not None:
         assert_table(gram, np.triu(Z.T @ Z) + np.tril(gram, -1))
     assert_table(cross, Y.T @ Z)
     for got, source, M in zip(sums if measured else [], (A, B), (Z, Y), strict=False):
-        weights = given_or((A if name == "thin" else source).sample_scale, np.ones(n))[start:stop]
+        weights = given_or(source.sample_scale, np.ones(n))[start:stop]
         assert_table(got, [weights @ M, np.sum(M**2, axis=0)])
 
 
@@ -147,7 +152,8 @@ def test_dense_there_and_back(name, rng):
     want = np.full((n, k), 7.0)
     want[start:stop] = U[start:stop] + given_or(offset, 0)
     assert_array_equal(image, want)
-    assert_table(back, (U - given_or(targets, 0))[start:stop].T @ Z[start:stop])
+    pulled = targets if V is None else U - given_or(targets, 0)
+    assert_table(back, pulled[start:stop].T @ Z[start:stop])
 
 
 @every_level
@@ -207,10 +213,8 @@ def compressed(rng):
     dtype = pick(rng, ["f8", "f4", "i2"])
     M = whole(rng, n, p) * (rng.random((n, p)) < rng.random((n, 1)) * pick(rng, [0, 0.2, 2, 2]))
     M *= pick(rng, extreme_units("dense64")) if dtype == "f8" else 1
-    form = pick(
-        rng,
-        ["csr", "csc", "coo", "bsr", "dia", "lil", "dok"] if n * p > 0 and n + p < 100 else ["csr"],
-    )
+    forms = ["csr", "csc", "coo", "bsr", "lil", "dok", *["dia"] * (n + p < 100)]  # or SciPy warns
+    form = pick(rng, forms) if 0 < n * p < 3000 else "csr"
     X = sparse.coo_array(M.astype(dtype)).asformat(form)
     if form in ("csr", "csc"):
         X.data = X.data.astype(X.dtype.newbyteorder(pick(rng, "<>")))
@@ -227,12 +231,12 @@ def test_sparse_sums_and_gram(rng):
     rows, M = compressed(rng)
     n, p = M.shape
     scale, (start, stop) = maybe(rng, doublings(rng, n)), some_range(rng, n)
-    sums, gram = np.zeros((p, 2)), np.zeros((p, p))
+    sums, frame = np.zeros((p, 2)), np.pad(np.zeros((p, p)), [(1, 1), (0, 0)], constant_values=7)
     rows.add_column_sums(scale, sums, start, stop, some_team(rng))
-    rows.add_gram(scale, gram, start, stop, some_team(rng))
+    rows.add_gram(scale, frame[1:-1], rng.random() < 0.5, start, stop, some_team(rng))
     weights, M = given_or(scale, np.ones(n))[start:stop] ** 2, M[start:stop]
     assert_array_equal(sums.T, [weights @ M, weights @ M**2])
-    assert_array_equal(gram, np.triu(M.T * weights @ M))
+    assert_table(frame[1:-1], np.triu(M.T * weights @ M))
     sums, weights = np.zeros((n, 2)), maybe(rng, doublings(rng, p))
     rows.add_row_sums(weights, sums, start, stop, some_team(rng))
     assert_array_equal(sums[start:stop].T, [M, M**2] @ given_or(weights, np.ones(p)))
@@ -457,6 +461,19 @@ def test_dropping_empty_columns(rng):
 
 @every_level
 @given(generators)
+def test_shifting_sparse_columns(rng):
+    M = whole(rng, pick(rng, SMALL), pick(rng, SMALL))
+    M *= rng.random(M.shape) < rng.random()
+    shift = whole(rng, M.shape[1]) * (rng.random(M.shape[1]) < rng.random())
+    X = sparse.coo_array(M.astype(pick(rng, ["f4", "f8"]))).asformat(pick(rng, ["csr", "csc"]))
+    X.indices = X.indices.astype(pick(rng, ["i4", "i8"]))
+    shifted = minus_row(as_matrix(X), shift)
+    assert compressed_rows(shifted).canonical
+    assert_array_equal(shifted.toarray(), M - shift)
+
+
+@every_level
+@given(generators)
 def test_orthonormalising_rows(rng):
     count, n = pick(rng, SMALL[:8]), pick(rng, SMALL[8:] + LARGE)
     given = rng.standard_normal((count, n)) + pick(rng, [0, 1e6]) * rng.standard_normal(n)
@@ -496,6 +513,43 @@ def test_gaussian_blocks_and_probabilities(rng):
     assert_allclose(X, want, rtol=3 * EPS)
 
 
+@every_level
+@given(generators)
+def test_log_loss_terms_keep_their_digits_where_a_class_is_certain(rng):
+    n, k = pick(rng, [1, 3, 9, 130]), pick(rng, [1, 3, 5])
+    scores, change, weights = whole(rng, n, k) * pick(rng, [1, 20]), whole(rng, n, k), rng.random(n)
+    y = np.eye(max(k, 2))[rng.integers(max(k, 2), size=n)][:, :k].copy()
+    P, *got = _kernels.exponentials.log_loss_terms(scores, change, 0.5, y, weights)
+    with mpmath.workdps(120):
+        odds, w = np.vectorize(mpmath.exp)(scores + change / 2), weights[:, None]
+        exact = odds / (odds.sum(axis=1, keepdims=True) + (k == 1))
+        first, second = w * (exact - y), w * exact * (1 - exact)
+        sums = np.array([np.sum(first * change), np.sum(first * (exact - y))], float)
+        bent = w * exact * (change - np.sum(exact * change, axis=1, keepdims=True))
+    assert_allclose(got[0], first.astype(float), rtol=1e-14)
+    assert_allclose(
+        got[1], second.astype(float), rtol=1e-14, atol=EPS * np.sum(abs(got[0]), 1).max()
+    )
+    assert_allclose(got[2:], sums, rtol=1e-13, atol=1e-13 * abs(got[0]).max())
+    if k > 1:
+        gaps = _kernels.exponentials.bend(change, P, y, weights) - bent.astype(float)
+        assert (abs(gaps).max(axis=1) <= 1e-14 * w[:, 0] * np.sum(P * (1 - y), axis=1)).all()
+
+
+@given(generators)
+def test_conjugate_gradients_end_within_the_order(rng):
+    n, k = pick(rng, SMALL[:12]), pick(rng, [1, 2, 9])
+    S, B, shifts = positive_definite(rng, n), rng.standard_normal((n, k)), rng.random(k)
+    x, residual = laid_out(rng, np.zeros((n, k))), laid_out(rng, B.copy())
+    precondition = maybe(rng, lambda r: laid_out(rng, r * np.linspace(1, 2, n)[:, None]))
+    state = cg.ConjugateGradients(lambda v: laid_out(rng, S @ v), shifts, precondition, x, residual)
+    active = np.arange(k) != 1
+    assert state.run(n + 1, active) == n + 1
+    assert_allclose(S @ x + shifts * x, B * active, rtol=0, atol=1e-11)
+    assert_allclose(state.squares, np.sum(B**2, axis=0) * ~active, atol=1e-20)
+    assert state.run(5, active, np.full(k, 1e-20)) == 1
+
+
 @given(generators)
 def test_arithmetic_on_a_few_columns(rng):
     n, k = pick(rng, [*SMALL, *LARGE]), pick(rng, SMALL)
@@ -510,6 +564,7 @@ def test_arithmetic_on_a_few_columns(rng):
     want = ((B - np.outer(weights, given_or(levels, 0))).T * given_or(scale, 1)).T
     assert_array_equal(columns.rescale(B, scale, shift, levels, A), weights @ want)
     assert_array_equal(A, want)
+    assert_allclose(columns.centre_rows(B), B - B.mean(axis=1, keepdims=True), rtol=0, atol=1e-15)
     assert_array_equal(columns.largest_columns(np.array(B, "f4", order="C")), B.argmax(axis=1))
     sample = whole(rng, pick(rng, [1, 5, 31]), n)
     assert_array_equal(means.medians(sample.copy()), np.median(sample, axis=0))
@@ -532,6 +587,8 @@ def test_completing_a_gram_matrix(rng):
     update, s = np.outer(given_or(u, np.zeros(p)), v), given_or(scale, np.ones(p))
     want = (np.triu(G) + np.triu(G, 1).T - update - update.T) * np.outer(s, s)
     factor.complete_gram(G, u, v, scale)
+    assert_array_equal(G, want)
+    factor.restore_upper(G := np.tril(G, -1), want.diagonal().copy())
     assert_array_equal(G, want)
 
 
@@ -654,25 +711,33 @@ def valid_calls():
     def sparse_norms(values, indices, starts, out):
         _kernels.norms.write_norms(values, (indices, starts, 4), False, out, (1, 1))
 
-    def products(kernel):
-        return lambda A, B, *results: kernel.add_products(A, B, results, True, *every)
+    def products(kernel, *by_rows):
+        return lambda A, B, *results: kernel(A, B, results, *by_rows, *every)
+
+    def iterate(x, residual, shifts, goals):
+        cg.ConjugateGradients(np.copy, shifts, None, x, residual).run(2, None, goals)
 
     return [
-        (products(dense), *square, *sums),
+        (products(dense.add_products, True), *square, *sums),
         (dense.apply, *square, ones(4), ones((4, 4)), *square, *every),
         (dense.write_rows, *square),
         (dense.factor_upper, np.eye(4), (1, 1)),
-        (products(_kernels.thin), *square, *sums),
+        (products(dense.add_narrow_products), *square, *sums),
         (_kernels.thin.apply, *square, ones(4), ones((4, 4)), *square, *every),
         (_kernels.thin.add_column_sums, np.eye(4), ones((2, 4)), *every),
         (_kernels.exponentials.gaussian, np.eye(4), 1, ones(4), ones(4)),
+        (_kernels.exponentials.log_loss_terms, *square, 1, np.eye(4), ones(4)),
+        (_kernels.exponentials.bend, *ones((3, 4, 4)), ones(4)),
+        (iterate, *ones((2, 4, 4)), ones(4), ones(4)),
+        (factor.restore_upper, np.eye(4), ones(4)),
         (columns.dots, *square),
         (columns.combine, np.eye(4), ones(4), np.eye(4), ones(4)),
         (columns.rescale, np.eye(4), *ones((3, 4)), np.eye(4)),
         (_kernels.sparse.Rows, X.data, X.indices, X.indptr, 4, 4),
         (rows.add_column_sums, ones(4), ones((4, 2)), *every),
+        (partial(rows.write_minus, np.arange(1)), ones(1), ones(8), ones(8, "i4"), ones(5, "i4")),
         (rows.add_row_sums, ones(4), ones((4, 2)), *every),
-        (rows.add_gram, ones(4), ones((4, 4)), *every),
+        (rows.add_gram, ones(4), ones((4, 4)), True, *every),
         (rows.apply, *ones((3, 4)), ones(1), *ones((3, 4, 1)), ones(1), *every),
         (rows.cut_columns([4]).add_outer, ones((4, 1)), *ones((4, 4)), True, ones(4), 0, 1, (1, 1)),
         (_kernels.compensated.add_gradient, np.eye(4), *ones((4, 4)), (0, 0), ones(4),

@@ -8,7 +8,7 @@ from scipy import optimize, sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from eigenridge import Ridge, ridge_regression
-from eigenridge.ridge.dispatch import first_choice
+from eigenridge.ridge.dispatch import easy_passes, first_choice
 
 KRYLOV = ["sparse_cg", "lsqr"]
 SOLVERS = [*KRYLOV, "sag", "saga"]
@@ -131,17 +131,25 @@ def test_auto_goes_direct_when_iteration_fails(rng):
 
 
 @pytest.mark.parametrize(
-    ("direct", "one_pass", "exact", "single", "want"),
+    ("direct", "one_pass", "easy", "want"),
     [
-        (1e7, 1e3, True, False, "cholesky"),
-        (1e9, 1e8, False, False, "cholesky"),
-        (1e11, 1e7, False, False, "sparse_cg"),
-        (4e9, 1e8, True, False, "cholesky"),
-        (4e9, 1e8, True, True, "sparse_cg"),
+        (1e6, 1e3, 20, "cholesky"),
+        (1e9, 1e8, 40, "cholesky"),
+        (1e11, 1e7, 40, "sparse_cg"),
+        (4e9, 1e8, 60, "cholesky"),
+        (4e9, 1e8, 25, "sparse_cg"),
     ],
 )
-def test_first_choice(direct, one_pass, exact, single, want):
-    assert first_choice(direct, one_pass, exact, single) == want
+def test_first_choice(direct, one_pass, easy, want):
+    assert first_choice(direct, one_pass, easy) == want
+
+
+@pytest.mark.parametrize("shape", [(3000, 100), (600, 300), (300, 2000)])
+@pytest.mark.parametrize("damping", [0.03, 1])
+def test_easy_passes_are_what_noise_takes(rng, shape, damping):
+    X, y = rng.standard_normal(shape), rng.standard_normal(shape[0])
+    model = Ridge(damping * max(shape), solver="sparse_cg", tol=1e-8).fit(X, y)
+    assert 0.6 < model.n_iter_[0] / easy_passes(shape, damping, 1e-8) < 1.1
 
 
 @every_solver

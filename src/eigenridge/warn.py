@@ -4,10 +4,12 @@ import inspect
 import warnings
 from pathlib import Path
 
+_PACKAGE = str(Path(__file__).parent)
+
 
 def warn_user(message: str, category: type[Warning]) -> None:
     """Warn at the line that called this package."""
-    package, frame, level = str(Path(__file__).parent), inspect.currentframe(), 1
-    while frame is not None and frame.f_code.co_filename.startswith(package):
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)

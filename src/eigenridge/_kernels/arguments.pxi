@@ -1,6 +1,6 @@
-# The arguments of the passes that `dense` and `thin` both offer, checked.
+# The arguments of the `apply` that `dense` and `thin` both offer, checked.
 
-cdef struct Product:  # of `apply`
+cdef struct Product:
     Operand A
     Operand V  # the vectors, or without them the targets
     Py_ssize_t start
@@ -30,39 +30,4 @@ cdef int read_product(
     P.back, P.finite = table_of(back, k, p), True
     P.single = image is not None and cnp.PyArray_TYPE(image) == cnp.NPY_FLOAT
     P.image = <char*>vector_of(image, cnp.NPY_FLOAT if P.single else cnp.NPY_DOUBLE, n * k)
-    return 0
-
-
-cdef struct Results:
-    Table gram
-    Table cross
-    Table left_sums
-    Table right_sums
-
-
-cdef struct Sums:  # of `add_products`
-    Operand A
-    Operand B
-    Py_ssize_t start
-    Py_ssize_t stop
-    Team team
-    Results out
-
-
-cdef int read_sums(
-    Sums* S, left, right, results, Py_ssize_t start, Py_ssize_t stop, team
-) except -1:
-    read_operand(&S.A, left)
-    check_range(start, stop, S.A.rows)
-    S.B.columns = S.B.transposed = 0
-    if right is not None:
-        read_operand(&S.B, right)
-        check_range(start, stop, S.B.rows)
-    S.start, S.stop, S.team = start, stop, team_of(team)
-    gram, cross, left_sums, right_sums = results
-    cdef Py_ssize_t p = S.A.columns, k = S.B.columns
-    S.out.gram, S.out.cross = table_of(gram, p, p), table_of(cross, k, p)
-    S.out.left_sums, S.out.right_sums = table_of(left_sums, 2, p), table_of(right_sums, 2, k)
-    if S.out.left_sums.data and S.A.transposed or S.out.right_sums.data and S.B.transposed:
-        raise ValueError("cannot measure the columns of a transposed operand")
     return 0

@@ -18,6 +18,11 @@ ctypedef fused index:
     cnp.int64_t
 
 
+cdef enum:
+    # Bytes between what two hands write. A core prefetches past its own, and would steal the next's.
+    GAP = 2048
+
+
 cdef struct Table:  # a float64 matrix with contiguous rows
     double* data
     Py_ssize_t row_step
@@ -89,6 +94,10 @@ cdef inline void add_table(Table out, Table part, Py_ssize_t rows, Py_ssize_t wi
             out.data[i * out.row_step + j] += part.data[i * part.row_step + j]
 
 
+cdef inline Py_ssize_t index_at(const void* indices, bint wide, Py_ssize_t i) noexcept nogil:
+    return (<cnp.int64_t*>indices)[i] if wide else (<cnp.int32_t*>indices)[i]
+
+
 cdef inline int check_range(Py_ssize_t start, Py_ssize_t stop, Py_ssize_t size) except -1:
     if not 0 <= start <= stop <= size:
         raise ValueError(f"{start}:{stop} is not within 0:{size}")
@@ -109,10 +118,17 @@ cdef inline void* scratch(list keep, Py_ssize_t size, bint zeroed) except NULL:
     return <void*>((<size_t>cnp.PyArray_DATA(block) + 63) // 64 * 64)
 
 
-cdef inline Table new_table(list keep, Py_ssize_t rows, Py_ssize_t columns, bint zeroed) except *:
-    """With rows an odd number of cache lines apart, so that they do not share a set."""
+cdef inline Table hand_tables(list keep, int hands, Py_ssize_t rows, Py_ssize_t columns) except *:
+    """Room for each hand to have a table of its own, which `table_for` finds.
+
+    Rows are an odd number of cache lines apart, so that they do not share a set.
+    """
     cdef Py_ssize_t step = round_up(columns, 8) | 8
-    return Table(<double*>scratch(keep, 8 * rows * step, zeroed), step)
+    return Table(<double*>scratch(keep, hands * (8 * rows * step + GAP), False), step)
+
+
+cdef inline Table table_for(Table tables, int hand, Py_ssize_t rows) noexcept nogil:
+    return from_column(from_row(tables, hand * rows), hand * (GAP // 8))
 
 
 cdef inline double largest_size(const entry* x, Py_ssize_t size, Py_ssize_t step) noexcept nogil:

@@ -2,48 +2,23 @@
 
 cimport numpy as cnp
 
-from arrays cimport doubles_of, entry, scratch, strided_dot
+from arrays cimport doubles_of, entry, strided_dot
+from by_column cimport CHUNK, Strided, add_dots, combine_columns, strided, writable
 
 import numpy as np
 
 cnp.import_array()
 
-cdef enum:
-    CHUNK = 128  # rows that stay in cache while their columns take turns
-
-
-cdef struct Strided:
-    double* data
-    Py_ssize_t down
-    Py_ssize_t across
-
-
-cdef Strided strided(cnp.ndarray array, Py_ssize_t n, Py_ssize_t k) except *:
-    if not (
-        cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE and cnp.PyArray_ISBEHAVED_RO(array)
-        and array.ndim == 2 and array.shape[0] == n and array.shape[1] == k
-    ):
-        raise ValueError(f"expected a {n} x {k} float64 array")
-    return Strided(<double*>cnp.PyArray_DATA(array), array.strides[0] // 8, array.strides[1] // 8)
-
 
 def dots(left not None, right not None):
     """The dot product of each column of `left` with the same column of `right`."""
-    cdef Py_ssize_t n, k, top, j
+    cdef Py_ssize_t n, k
     n, k = left.shape
     cdef Strided A = strided(left, n, k), B = strided(right, n, k)
     sums = np.zeros(k)
     cdef double* out = doubles_of(sums, k)
     with nogil:
-        for top from 0 <= top < n by CHUNK:
-            if k == 1 and A.down == B.down == 1:
-                out[0] += strided_dot(A.data + top, 1, B.data + top, 1, min(CHUNK, n - top))
-                continue
-            for j in range(k):
-                out[j] += strided_dot(
-                    A.data + top * A.down + j * A.across, A.down,
-                    B.data + top * B.down + j * B.across, B.down, min(CHUNK, n - top),
-                )
+        add_dots(A, B, n, k, out)
     return sums
 
 
@@ -61,37 +36,31 @@ def ratio(numerator not None, denominator not None):
 
 def combine(target not None, keep, source not None, add):
     """Set target = target * keep + source * add, with a factor for each column; None is ones."""
-    cdef Py_ssize_t n, k, top, i, j
+    cdef Py_ssize_t n, k
     n, k = target.shape
-    cdef Strided A = strided(target, n, k), B = strided(source, n, k)
-    if not target.flags.writeable:
-        raise ValueError("the target is read-only")
-    cdef list held = []
-    cdef double* ones = <double*>scratch(held, 8 * k, False)
-    for j in range(k):
-        ones[j] = 1
-    cdef const double* a = ones if keep is None else doubles_of(keep, k)
-    cdef const double* b = ones if add is None else doubles_of(add, k)
-    cdef double* x
-    cdef const double* y
-    cdef double first, second
+    cdef Strided A = writable(target, n, k), B = strided(source, n, k)
+    cdef const double* a = doubles_of(keep, k)
+    cdef const double* b = doubles_of(add, k)
     with nogil:
-        if A.down == B.down == 1:
+        combine_columns(A, a, B, b, n, k)
+
+
+def centre_rows(values not None):
+    """A copy with each row less its mean."""
+    cdef Py_ssize_t n, k, i, j
+    n, k = values.shape
+    cdef Strided A = strided(values, n, k)
+    centred = np.empty((n, k))
+    cdef double* out = doubles_of(centred, n * k)
+    cdef double total
+    with nogil:
+        for i in range(n):
+            total = 0
             for j in range(k):
-                x, y, first, second = A.data + j * A.across, B.data + j * B.across, a[j], b[j]
-                for i in range(n):
-                    x[i] = x[i] * first + y[i] * second
-        elif k >= 8 and A.across == B.across == 1:
-            for i in range(n):
-                x, y = A.data + i * A.down, B.data + i * B.down
-                for j in range(k):
-                    x[j] = x[j] * a[j] + y[j] * b[j]
-        else:
-            for top from 0 <= top < n by CHUNK:
-                for j in range(k):
-                    x, y, first, second = A.data + j * A.across, B.data + j * B.across, a[j], b[j]
-                    for i in range(top, min(top + CHUNK, n)):
-                        x[i * A.down] = x[i * A.down] * first + y[i * B.down] * second
+                total += A.data[i * A.down + j * A.across]
+            for j in range(k):
+                out[i * k + j] = A.data[i * A.down + j * A.across] - total / k
+    return centred
 
 
 cdef inline double rescale_run(
@@ -111,9 +80,7 @@ def rescale(source not None, scale, shift, levels, target not None):
     """
     cdef Py_ssize_t n, k, top, i, j, height
     n, k = target.shape
-    cdef Strided A = strided(target, n, k), B = strided(source, n, k)
-    if not target.flags.writeable:
-        raise ValueError("the target is read-only")
+    cdef Strided A = writable(target, n, k), B = strided(source, n, k)
     cdef const double* scales = doubles_of(scale, n)
     cdef const double* shifts = doubles_of(shift, n)
     sums, zeros = np.zeros(k), np.zeros(k)

@@ -16,6 +16,14 @@ def add_products(
     stop: int,
     team: Team,
 ) -> None: ...
+def add_narrow_products(
+    left: _Operand,
+    right: _Operand | None,
+    results: tuple[_Array | None, ...],
+    start: int,
+    stop: int,
+    team: Team,
+) -> None: ...
 def apply(
     left: _Operand,
     vectors: _Array | None,

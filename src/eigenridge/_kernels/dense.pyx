@@ -9,13 +9,13 @@ from libc.stdlib cimport llabs as abs
 from libc.string cimport memcpy, memset
 
 from arrays cimport (
-    Table, add_table, check_range, clear, doubles_of, from_column, from_row, new_table, round_up,
-    scratch, table_of, vector_of,
+    GAP, Table, add_table, check_range, clear, doubles_of, from_column, from_row, hand_tables,
+    round_up, scratch, table_for, table_of, vector_of,
 )
 from eigenridge._kernels.crew cimport Team, Work, cut, share, team_of, tell
 from simd cimport (
-    DOUBLES, TILE_ROWS, VECTOR_BYTES, ZERO, load, load_integers, prefetch, set_lane, to_single,
-    total_of, vdouble, vsingle, widen,
+    DOUBLES, TILE_ROWS, VECTOR_BYTES, ZERO, lane_of, load, load_integers, prefetch, set_lane, splat,
+    to_single, total_of, vdouble, vsingle, widen,
 )
 
 cnp.import_array()
@@ -26,6 +26,7 @@ include "tiles.pxi"
 include "packing.pxi"
 include "storing.pxi"
 include "dense_sums.pxi"
+include "dense_narrow.pxi"
 include "dense_apply.pxi"
 include "cholesky.pxi"
 

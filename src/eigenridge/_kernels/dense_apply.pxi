@@ -31,7 +31,7 @@ cdef struct Apply:
 
 
 cdef inline Py_ssize_t packed_size(const Apply* job) noexcept nogil:
-    return (job.depth + 2 * TILE_ROWS) * spread(job.block)
+    return (job.depth + 2 * TILE_ROWS) * spread(job.block) + GAP // sizeof(real)
 
 
 cdef void apply_part(void* shared, int part, int hand) noexcept nogil:
@@ -46,16 +46,18 @@ cdef void apply_part(void* shared, int part, int hand) noexcept nogil:
     cdef Py_ssize_t overhang = 2 * TILE_ROWS + LANES, row_step = spread(block)
     cdef real* packed = job.packed + hand * packed_size(job)
     cdef real* rows = packed
-    cdef Table product = from_row(job.product, hand * depth), back = from_row(P.back, job.first)
-    cdef Panel u = from_strip(job.u, hand * count_strips(count)), v = job.v
+    cdef Table product = table_for(job.product, hand, depth), back = from_row(P.back, job.first)
+    cdef Panel u = panel_for(job.u, hand, count), v = job.v
     cdef Operand U = P.V
     U.data, U.kind, U.item_size = <char*>product.data, cnp.NPY_DOUBLE, 8
     U.rows, U.row_step, U.column_step = depth, product.row_step, 1
     cdef bint finite = True, in_place = usable_in_place(A)
+    cdef const double* targets
+    cdef double sign = -1 if P.forward else 1
     cdef Lookahead ahead
     cdef Window window
     if part and back.data:  # The first part is combined before the others, so needs no copy.
-        back = from_row(job.pulled, hand * count)
+        back = table_for(job.pulled, hand, count)
         clear(back, count)
     for top from start <= top < stop by depth:
         height = min(depth, stop - top)
@@ -92,9 +94,10 @@ cdef void apply_part(void* shared, int part, int hand) noexcept nogil:
                 P.image + (top * k + job.first) * (4 if P.single else 8), k, P.single,
             )
         if back.data:
-            for i in range(height if P.targets else 0):
+            targets = P.targets + top * k + job.first if P.targets else NULL
+            for i in range(height if targets else 0):
                 for j in range(count):
-                    from_row(product, i).data[j] -= P.targets[(top + i) * k + job.first + j]
+                    from_row(product, i).data[j] += sign * targets[i * k + j]
             pack(&U, Window(0, height, 0, count), u, NO_SUMS)
             multiply(u, count, Panel(rows, STRIP, 1, step), p, height, back, False, &ahead)
     if not finite:
@@ -105,8 +108,8 @@ cdef void add_pulled(void* shared, int part, int hand) noexcept nogil:
     cdef Apply* job = <Apply*>shared
     if part:
         add_table(
-            from_row(job.given.back, job.first), from_row(job.pulled, hand * job.count), job.count,
-            job.given.A.columns,
+            from_row(job.given.back, job.first), table_for(job.pulled, hand, job.count),
+            job.count, job.given.A.columns,
         )
 
 
@@ -114,8 +117,9 @@ def apply(left, vectors, offset, image, targets, back, Py_ssize_t start, Py_ssiz
     """One pass over rows start:stop of A (`left`) that forms U = A @ vectors.
 
     `image` (float32 or float64) receives those rows of U + offset, and `back` gains
-    (U - targets)ᵀA. None leaves out a result, or stands for zeros. With an `image`, returns
-    False if those rows of A are not finite, and perhaps if only the image is not.
+    (U - targets)ᵀA, or without vectors targetsᵀA. None leaves out a result, or stands for zeros.
+    With an `image`, returns False if those rows of A are not finite, and perhaps if only the image
+    is not.
     """
     cdef Apply job
     cdef Product* P = &job.given
@@ -130,15 +134,16 @@ def apply(left, vectors, offset, image, targets, back, Py_ssize_t start, Py_ssiz
     job.packed = <real*>scratch(keep, hands * packed_size(&job) * sizeof(real), False)
     job.u = new_strips(keep, job.depth if P.back.data else 0, band, hands)
     job.v = new_strips(keep, p * P.forward, band, 1)
-    job.product.row_step = round_up(band, LANES)
-    job.product.data = <double*>scratch(keep, 8 * hands * job.depth * job.product.row_step, False)
-    job.pulled = new_copies(keep, P.back, hands * band * (P.team.parts > 1), p)
+    cdef Py_ssize_t step = round_up(band, LANES)
+    job.product.row_step = step
+    job.product.data = <double*>scratch(keep, hands * (8 * job.depth * step + GAP), False)
+    job.pulled = new_copies(keep, P.back, hands, band * (P.team.parts > 1), p)
     cdef double* offsets = <double*>scratch(keep, (k + LANES) * 8, True)
     if P.offsets:
         memcpy(offsets, P.offsets, k * 8)
     job.offsets, job.rounded_offsets, job.first = offsets, NULL, 0
     cdef bint only_image = P.image and P.forward and not P.back.data
-    if only_image and P.single == (sizeof(real) == 4) and p <= job.block and k >= STRIP:
+    if only_image and P.single == (sizeof(real) == 4) and p <= job.block:
         job.rounded_offsets = <real*>scratch(keep, (k + LANES) * sizeof(real), False)
         for j in range(k + LANES):
             job.rounded_offsets[j] = <real>offsets[j]

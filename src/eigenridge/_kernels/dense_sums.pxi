@@ -3,6 +3,41 @@
 # Either each part takes some rows and has sums of its own, or the hands share each panel: they pack
 # some strips each, and then multiply some blocks each.
 
+cdef struct Results:
+    Table gram
+    Table cross
+    Table left_sums
+    Table right_sums
+
+
+cdef struct Sums:  # the arguments, checked
+    Operand A
+    Operand B
+    Py_ssize_t start
+    Py_ssize_t stop
+    Team team
+    Results out
+
+
+cdef int read_sums(
+    Sums* S, left, right, results, Py_ssize_t start, Py_ssize_t stop, team
+) except -1:
+    read_operand(&S.A, left)
+    check_range(start, stop, S.A.rows)
+    S.B.columns = S.B.transposed = 0
+    if right is not None:
+        read_operand(&S.B, right)
+        check_range(start, stop, S.B.rows)
+    S.start, S.stop, S.team = start, stop, team_of(team)
+    gram, cross, left_sums, right_sums = results
+    cdef Py_ssize_t p = S.A.columns, k = S.B.columns
+    S.out.gram, S.out.cross = table_of(gram, p, p), table_of(cross, k, p)
+    S.out.left_sums, S.out.right_sums = table_of(left_sums, 2, p), table_of(right_sums, 2, k)
+    if S.out.left_sums.data and S.A.transposed or S.out.right_sums.data and S.B.transposed:
+        raise ValueError("cannot measure the columns of a transposed operand")
+    return 0
+
+
 cdef struct Panels:  # some rows of A and B, and what they are added to
     const Sums* given
     Py_ssize_t top
@@ -36,13 +71,13 @@ cdef void add_results(const Sums* S, Results found) noexcept nogil:
 cdef Panels panels_of(const RowParts* job, int part, int hand) noexcept nogil:
     cdef Panels own = job.first
     cdef Py_ssize_t p = own.given.A.columns, k = own.given.B.columns
-    own.a = from_strip(own.a, hand * count_strips(p))
-    own.b = from_strip(own.b, hand * count_strips(k))
-    own.out.left_sums = from_row(own.out.left_sums, 2 * hand)
-    own.out.right_sums = from_row(own.out.right_sums, 2 * hand)
+    own.a = panel_for(own.a, hand, p)
+    own.b = panel_for(own.b, hand, k)
+    own.out.left_sums = table_for(own.out.left_sums, hand, 2)
+    own.out.right_sums = table_for(own.out.right_sums, hand, 2)
     # The first part is combined before the others, so it needs no copy.
-    own.out.gram = from_row(own.out.gram, hand * p) if part else own.given.out.gram
-    own.out.cross = from_row(own.out.cross, hand * k) if part else own.given.out.cross
+    own.out.gram = table_for(own.out.gram, hand, p) if part else own.given.out.gram
+    own.out.cross = table_for(own.out.cross, hand, k) if part else own.given.out.cross
     return own
 
 
@@ -183,11 +218,11 @@ def add_products(left, right, results, bint by_rows, Py_ssize_t start, Py_ssize_
     first.ahead = <Lookahead*>scratch(keep, S.team.hands * sizeof(Lookahead), True)
     first.a = new_strips(keep, job.depth, p, copies)
     first.b = new_strips(keep, job.depth, k, copies)
-    first.out.left_sums = new_copies(keep, S.out.left_sums, 2 * copies, p)
-    first.out.right_sums = new_copies(keep, S.out.right_sums, 2 * copies, k)
+    first.out.left_sums = new_copies(keep, S.out.left_sums, copies, 2, p)
+    first.out.right_sums = new_copies(keep, S.out.right_sums, copies, 2, k)
     if S.team.parts > 1 and by_rows:
-        first.out.gram = new_copies(keep, S.out.gram, p * copies, p)
-        first.out.cross = new_copies(keep, S.out.cross, k * copies, p)
+        first.out.gram = new_copies(keep, S.out.gram, copies, p, p)
+        first.out.cross = new_copies(keep, S.out.cross, copies, k, p)
     with nogil:
         if by_rows:
             share(sum_rows, add_rows, &job, S.team)

@@ -12,7 +12,7 @@ from libc.string cimport memcpy
 from scipy.linalg.cython_lapack cimport dstedc, dsterf
 
 from arrays cimport (
-    Table, doubles_of, from_row, largest_size, new_table, round_up, scratch, table_of
+    Table, doubles_of, from_row, hand_tables, largest_size, round_up, scratch, table_for, table_of
 )
 from eigenridge._kernels.crew cimport Team, share, team_of
 from simd cimport DOUBLES, ZERO, bits_lane_of, bits_of, splat, total_of, vbits, vdouble
@@ -58,8 +58,8 @@ cdef bint reduce(Reduction* R, list keep, matrix, team) except -1:
     cdef Table A = Table(<double*>scratch(keep, 8 * (n + 4) * step, False), step)
     cdef double* spare = A.data + n * step
     R.A, R.T, R.team = A, Tridiagonal(n, spare, spare + step), team_of(team)
-    R.work = new_table(keep, R.team.hands, n * max(3 * BATCH, STRIP), False)
-    cdef Table images = new_table(keep, R.team.parts, step, False)
+    R.work = hand_tables(keep, R.team.hands, 1, n * max(3 * BATCH, STRIP))
+    cdef Table images = hand_tables(keep, R.team.parts, 1, step)
     cdef double unit, largest = 0
     cdef double* row
     cdef int exponent

@@ -7,11 +7,14 @@ cimport numpy as cnp
 from libc.float cimport DBL_EPSILON
 from libc.string cimport memcpy
 
-from arrays cimport Table, doubles_of, table_of, vector_of
+from arrays cimport Table, doubles_of, strided_dot, table_of, vector_of
 
 import numpy as np
 
 cnp.import_array()
+
+cdef enum:
+    CHUNK = 128  # rows that stay in cache from one step to the next
 
 
 cdef inline double exp(double x) noexcept nogil:
@@ -76,31 +79,45 @@ def to_exponents(
     return doubtful
 
 
+cdef inline void logistic(double* x, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef double value
+    for i in range(size):
+        value = 1 / (1 + exp(-x[i]))
+        x[i] = 0 if x[i] < -708 else value
+
+
+cdef inline void softmax(double* x, Py_ssize_t rows, Py_ssize_t k) noexcept nogil:
+    cdef Py_ssize_t i, j
+    cdef double value
+    for i in range(rows):
+        value = x[i * k]
+        for j in range(i * k, i * k + k):
+            value = max(value, x[j])
+        for j in range(i * k, i * k + k):
+            x[j] -= value
+    for j in range(rows * k):
+        x[j] = exp(x[j])
+    for i in range(rows):
+        value = 0
+        for j in range(i * k, i * k + k):
+            value += x[j]
+        for j in range(i * k, i * k + k):
+            x[j] /= value
+
+
 def probabilities(scores not None):
     """The softmax of each row; or of a single column, its logistic function."""
-    cdef Py_ssize_t n, k, top, i, j
+    cdef Py_ssize_t n, k, top
     n, k = scores.shape
-    result = np.empty((n, k))
-    cdef const double* x = doubles_of(scores, n * k)
+    result = np.array(scores, np.float64, order="C")
     cdef double* out = doubles_of(result, n * k)
-    cdef double value
     with nogil:
-        for i in range(n if k == 1 else 0):
-            value = 1 / (1 + exp(-x[i]))
-            out[i] = 0 if x[i] < -708 else value
-        for top in range(0, n if k > 1 else 0, 128):
-            for i in range(top, min(top + 128, n)):
-                value = x[i * k]
-                for j in range(i * k, i * k + k):
-                    value = max(value, x[j])
-                for j in range(i * k, i * k + k):
-                    out[j] = x[j] - value
-            for j in range(top * k, min(top + 128, n) * k):
-                out[j] = exp(out[j])
-            for i in range(top, min(top + 128, n)):
-                value = 0
-                for j in range(i * k, i * k + k):
-                    value += out[j]
-                for j in range(i * k, i * k + k):
-                    out[j] /= value
+        if k == 1:
+            logistic(out, n)
+        for top from 0 <= top < (n if k > 1 else 0) by CHUNK:
+            softmax(out + top * k, min(CHUNK, n - top), k)
     return result
+
+
+include "log_loss.pxi"

@@ -30,7 +30,7 @@ def complete_gram(gram not None, u, v, scale):
 
     None stands for zeros in `u` and `v`, and for ones in `scale`.
     """
-    cdef Py_ssize_t p = len(gram), top, left, i, j
+    cdef Py_ssize_t p = len(gram), i, j
     cdef double* G = doubles_of(gram, p * p)
     cdef const double* a = doubles_of(u, p)
     cdef const double* b = doubles_of(v, p)
@@ -43,11 +43,28 @@ def complete_gram(gram not None, u, v, scale):
             if s:
                 for j in range(i, p):
                     G[i * p + j] = G[i * p + j] * s[i] * s[j]
-        for top in range(0, p, 16):
-            for left in range(0, top + 1, 16):
-                for i in range(top, min(top + 16, p)):
-                    for j in range(left, min(left + 16, i)):
-                        G[i * p + j] = G[j * p + i]
+        mirror(G, p, p, 1)
+
+
+cdef inline void mirror(double* G, Py_ssize_t p, Py_ssize_t down, Py_ssize_t across) noexcept nogil:
+    """Copy the upper triangle to the lower, for a matrix with these steps."""
+    cdef Py_ssize_t top, left, i, j
+    for top in range(0, p, 16):
+        for left in range(0, top + 1, 16):
+            for i in range(top, min(top + 16, p)):
+                for j in range(left, min(left + 16, i)):
+                    G[i * down + j * across] = G[j * down + i * across]
+
+
+def restore_upper(matrix not None, diagonal not None):
+    """Make a symmetric matrix whole again from its lower triangle and a copy of its diagonal."""
+    cdef Py_ssize_t p = len(matrix), i
+    cdef double* G = doubles_of(matrix, p * p)
+    cdef const double* kept = doubles_of(diagonal, p)
+    with nogil:
+        mirror(G, p, 1, p)
+        for i in range(p):
+            G[i * p + i] = kept[i]
 
 
 def add_square(gram not None, u not None):

@@ -49,9 +49,9 @@ cdef inline void sweep(
     for j from 0 <= j <= length - DOUBLES by DOUBLES:
         for r in range(count):
             z[r] = load(x + r * step + j)
+            if r % 2 == 0:  # A cache line outlasts two steps, so the lines take turns.
+                prefetch(x + r * step + j + ahead + (turn if r + 1 < count else 0))
             if mode & (SHIFT_ALONG | SHIFT_ACROSS):
-                if r % 2 == 0:  # A cache line outlasts two steps, so the lines take turns.
-                    prefetch(x + r * step + j + ahead + (turn if r + 1 < count else 0))
                 z[r] -= load(shift + j) if mode & SHIFT_ALONG else level[r]
             if mode & SQUARES:
                 z[r] *= held[r][0] if mode & SPREAD else load(along.data + j)
@@ -90,7 +90,8 @@ cdef inline void sweep(
 cdef inline void sweep_all(
     const entry* x, const Lines* lines, Table along, Table across, int k, int mode
 ) noexcept nogil:
-    cdef int count = 4 if k <= 2 else 2 if mode & SPREAD else 3  # as many as the registers hold
+    # As many lines as the registers hold.
+    cdef int count = 4 if k <= 2 else 2 if mode & SPREAD or mode & SHIFT_ACROSS and k > 3 else 3
     cdef Py_ssize_t first
     for first from 0 <= first <= lines.count - count by count:
         sweep(x, lines, first, along, across, count, k, mode)
@@ -98,17 +99,24 @@ cdef inline void sweep_all(
         sweep(x, lines, first, along, across, 1, k, mode)
 
 
+cdef inline void sweep_shifted(
+    const entry* x, const Lines* lines, Table along, Table across, int k, int mode
+) noexcept nogil:
+    if lines.shifts_along:
+        sweep_all(x, lines, along, across, k, mode | SHIFT_ALONG)
+    elif lines.shift.step or k < 3:
+        sweep_all(x, lines, along, across, k, mode | SHIFT_ACROSS)
+    else:  # Subtracting zeros would take registers that many vectors need.
+        sweep_all(x, lines, along, across, k, mode)
+
+
 cdef inline void sweep_group(
     const Lines* lines, Table along, Table across, int k, int mode
 ) noexcept nogil:
-    if lines.single and lines.shifts_along:
-        sweep_all(<float*>lines.data, lines, along, across, k, mode | SHIFT_ALONG)
-    elif lines.single:
-        sweep_all(<float*>lines.data, lines, along, across, k, mode | SHIFT_ACROSS)
-    elif lines.shifts_along:
-        sweep_all(<double*>lines.data, lines, along, across, k, mode | SHIFT_ALONG)
+    if lines.single:
+        sweep_shifted(<float*>lines.data, lines, along, across, k, mode)
     else:
-        sweep_all(<double*>lines.data, lines, along, across, k, mode | SHIFT_ACROSS)
+        sweep_shifted(<double*>lines.data, lines, along, across, k, mode)
 
 
 cdef inline void sweep_groups(

@@ -42,7 +42,7 @@ vectorised = {
   # Error-free transformations need every operation rounded as written.
   'compensated': ['compensated', '-ffp-contract=off'],
 }
-plain = ['columns', 'cpu', 'crew', 'errors', 'factor', 'jacobi', 'means', 'signs']
+plain = ['cg', 'columns', 'cpu', 'crew', 'errors', 'factor', 'jacobi', 'means', 'signs']
 
 modules = {}
 foreach name : plain

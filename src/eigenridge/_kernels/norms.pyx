@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from libc.math cimport INFINITY, sqrt
 
-from arrays cimport entry, floating_kind, index, largest_size, vector_of
+from arrays cimport entry, floating_kind, index, index_at, largest_size, vector_of
 from eigenridge._kernels.crew cimport Team, cut, share, team_of
 from simd cimport DOUBLES, ZERO, load, total_of, vdouble
 
@@ -90,10 +90,6 @@ cdef inline void add_columns(
             sums[i] += <double>x[i * down + j * step] * x[i * down + j * step]
 
 
-cdef inline Py_ssize_t start_of(const Job* job, Py_ssize_t row) noexcept nogil:
-    return (<cnp.int64_t*>job.starts)[row] if job.wide else (<cnp.int32_t*>job.starts)[row]
-
-
 cdef bint add_entries(
     const entry* x, const index* indices, const Job* job, Py_ssize_t top, Py_ssize_t height,
     double* sums,
@@ -146,8 +142,8 @@ cdef void measure_rows(const entry* x, Job* job, Py_ssize_t start, Py_ssize_t st
             add_columns(x + top * down, down, step, height, p, sums)
         for i in range(top, top + height if finish(sums, height, job.squared, out + top) else 0):
             if out_of_range(sums[i - top]):
-                first = start_of(job, i) if job.starts else i * down
-                end = start_of(job, i + 1) - first if job.starts else p
+                first = index_at(job.starts, job.wide, i) if job.starts else i * down
+                end = index_at(job.starts, job.wide, i + 1) - first if job.starts else p
                 out[i] = <entry>scaled_norm(x + first, end, step)
 
 
@@ -185,7 +181,7 @@ def write_norms(cnp.ndarray values not None, structure, bint squared, out not No
         kind = cnp.NPY_INT64 if job.wide else cnp.NPY_INT32
         job.indices = <char*>vector_of(indices, kind, job.columns)
         job.starts = <char*>vector_of(starts, kind, job.rows + 1)
-        if indices is None or start_of(&job, 0) != 0:
+        if indices is None or index_at(job.starts, job.wide, 0) != 0:
             return False
     with nogil:
         share(measure_part, NULL, &job, job.team)

@@ -32,6 +32,37 @@ ctypedef fused stored:
     Half
 
 
+cdef inline vdouble gather(const stored* source, const Py_ssize_t* offsets) noexcept nogil:
+    """In a function of its own, or GCC makes each vector wait for the last one's lanes."""
+    cdef vdouble lanes = ZERO
+    cdef vsingle singles = to_single(ZERO)
+    cdef int lane
+    for lane in range(DOUBLES):
+        if stored is float:
+            set_lane(singles, lane, source[offsets[lane]])
+        elif stored is Half:
+            set_lane(lanes, lane, from_half(source[offsets[lane]]))
+        elif stored is cnp.int64_t:  # Only their bits: converting them together is quicker.
+            set_lane(lanes, lane, (<const double*>source)[offsets[lane]])
+        else:
+            set_lane(lanes, lane, source[offsets[lane]])
+    if stored is float:
+        lanes = widen(singles)
+    return load_integers(&lanes) if stored is cnp.int64_t else lanes
+
+
+cdef inline vdouble read_vector(
+    const stored* source, const Py_ssize_t* offsets, bint contiguous
+) noexcept nogil:
+    if stored is double or stored is float:
+        if contiguous:
+            return load(source)
+    elif stored is cnp.int64_t:
+        if contiguous:
+            return load_integers(source)
+    return gather(source, offsets)
+
+
 cdef struct Factors:  # one number per row or column; a step of 0 repeats a default
     const double* data
     Py_ssize_t step
@@ -53,6 +84,10 @@ cdef struct Operand:
 
 
 cdef double[2] DEFAULTS = [0, 1]
+
+
+cdef inline double at(Factors factors, Py_ssize_t i) noexcept nogil:
+    return factors.data[i * factors.step]
 
 
 cdef Factors factors_of(object array, Py_ssize_t size, int default) except *:

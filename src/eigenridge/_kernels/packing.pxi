@@ -9,9 +9,9 @@ cdef enum:  # flags that specialise the packing loop at compile time
 cdef Table NO_SUMS = Table(NULL, 0)
 
 
-cdef Table new_copies(list keep, Table out, Py_ssize_t rows, Py_ssize_t width) except *:
+cdef Table new_copies(list keep, Table out, int hands, Py_ssize_t rows, Py_ssize_t width) except *:
     """Room for sums that will be added to `out`, if that is wanted; padded like a panel."""
-    return new_table(keep, rows, round_up(width, LANES), False) if out.data else NO_SUMS
+    return hand_tables(keep, hands, rows, round_up(width, LANES)) if out.data else NO_SUMS
 
 
 cdef inline vdouble lanes_of(
@@ -26,20 +26,6 @@ cdef inline vdouble lanes_of(
         if first + lane < end:
             set_lane(lanes, lane, factors.data[(first + lane) * factors.step])
     return lanes
-
-
-cdef inline vdouble gather(const stored* source, const Py_ssize_t* offsets) noexcept nogil:
-    """In a function of its own, or GCC makes each vector wait for the last one's lanes."""
-    cdef vdouble lanes = ZERO
-    cdef int lane
-    for lane in range(DOUBLES):
-        if stored is Half:
-            set_lane(lanes, lane, from_half(source[offsets[lane]]))
-        elif stored is cnp.int64_t:  # Only their bits: converting them together is quicker.
-            set_lane(lanes, lane, (<const double*>source)[offsets[lane]])
-        else:
-            set_lane(lanes, lane, source[offsets[lane]])
-    return load_integers(&lanes) if stored is cnp.int64_t else lanes
 
 
 cdef inline void pack_vectors(
@@ -72,14 +58,7 @@ cdef inline void pack_vectors(
         if not contiguous:  # The next vector's columns are fetched meanwhile, in turn.
             prefetch(source + offsets[i & (DOUBLES - 1)] + ahead)
         for v in range(vectors):
-            if stored is double and contiguous:
-                z = (<vdouble*>source)[v]
-            elif stored is float and contiguous:
-                z = widen((<vsingle*>source)[v])
-            elif stored is cnp.int64_t and contiguous:
-                z = load_integers(source + v * DOUBLES)
-            else:
-                z = gather(source + v * DOUBLES, offsets)
+            z = read_vector(source + v * DOUBLES, offsets, contiguous)
             if mode & TRANSPOSED:
                 z = z - shifts.data[i * shifts.step] - lows.data[i * lows.step]
                 z = z * scale[v] * weight
@@ -127,7 +106,11 @@ cdef inline void pack_window(
             j += DOUBLES
 
 
+include "packing_down.pxi"
+
+
 cdef struct Sink:
+    bint down
     Panel panel
     Table sums
 
@@ -137,7 +120,9 @@ cdef void read_stored(
 ) noexcept nogil:
     cdef Panel panel = sink.panel
     cdef Table sums = sink.sums
-    if A.transposed:
+    if sink.down:
+        pack_window_down(source, A, window, panel, sums)
+    elif A.transposed:
         pack_window(source, A, window, panel, sums, TRANSPOSED)
     elif (stored is double or stored is float) and not (A.row_scale.step or A.column_scale.step):
         if sums.data:
@@ -159,4 +144,12 @@ cdef void pack(const Operand* A, Window window, Panel panel, Table sums) noexcep
     The two rows of `sums`, if given, gain the weighted sums and sums of squares of the
     columns, always in float64. They are padded like the panel.
     """
-    read_window(A, window, Sink(panel, sums))
+    read_window(A, window, Sink(False, panel, sums))
+
+
+cdef void pack_down(const Operand* A, Window window, Panel panel, Table sums) noexcept nogil:
+    """The same with contiguous columns, padded with zero rows.
+
+    `sums` has a row for each column: a vector of parts of its sum, and one of its squares.
+    """
+    read_window(A, window, Sink(True, panel, sums))

@@ -56,7 +56,7 @@ cdef void update_part(void* shared, int part, int hand) noexcept nogil:
     cdef Table A = job.A
     cdef Py_ssize_t n = job.order, k = job.k, parts = job.team.parts, top, i, end
     cdef const double* v = from_row(A, k).data
-    cdef double* image = from_row(job.images, part).data if part else job.image
+    cdef double* image = table_for(job.images, part, 1).data if part else job.image
     for i in range(k // DOUBLES * DOUBLES, A.row_step):
         image[i] = 0
     top = (k // (TURN * parts) * parts + part) * TURN
@@ -104,7 +104,7 @@ cdef int tridiagonalise(
         step = Step(A, n, k, u, w, image, images, team)
         share(update_part, NULL, &step, team)
         for j in range(1, team.parts):
-            add_multiple(image + k, 1, from_row(images, j).data + k, n - k)
+            add_multiple(image + k, 1, table_for(images, j, 1).data + k, n - k)
         add_multiple(image + k, -dot(image + k, v + k, n - k) / 2, v + k, n - k)
         u, w, image = v, image, w
     return 0
@@ -146,7 +146,7 @@ cdef void reflect_strip(void* shared, int part, int hand) noexcept nogil:
     cdef Py_ssize_t n = job.order, width = min(STRIP, job.count - part * STRIP), i, c
     cdef Py_ssize_t step = round_up(width, DOUBLES)
     cdef double* vectors = from_row(job.vectors, part * STRIP).data
-    cdef double* Z = from_row(job.work, hand).data
+    cdef double* Z = table_for(job.work, hand, 1).data
     for c in range(step):
         for i in range(n):
             Z[i * step + c] = vectors[c * n + i] if c < width else 0

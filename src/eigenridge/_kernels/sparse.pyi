@@ -22,7 +22,13 @@ class Rows:
     ) -> None: ...
     def add_product(self, start: int, stop: int, other: Rows, out: _Array) -> None: ...
     def add_gram(
-        self, row_scale: _Array | None, out: _Array, start: int, stop: int, team: Team
+        self,
+        row_scale: _Array | None,
+        out: _Array,
+        by_rows: bool,
+        start: int,
+        stop: int,
+        team: Team,
     ) -> None: ...
     def apply(
         self,
@@ -39,6 +45,9 @@ class Rows:
         team: Team,
     ) -> None: ...
     def without_empty_columns(self, most: int) -> tuple[_Array, _Array] | None: ...
+    def write_minus(
+        self, columns: _Array, amounts: _Array, values: _Array, indices: _Array, starts: _Array
+    ) -> None: ...
     def cut_columns(self, edges: _Array) -> Blocks: ...
 
 class Blocks:

@@ -6,7 +6,7 @@ from libc.string cimport memset
 
 from arrays cimport (
     Table, add_table, check_range, clear, doubles_of, entry, floating_kind, from_row, index,
-    new_table, round_up, table_of, vector_of,
+    index_at, hand_tables, round_up, table_for, table_of, vector_of,
 )
 from eigenridge._kernels.crew cimport Team, cut, share, team_of
 from simd cimport DOUBLES, ZERO, load, prefetch, total_of, vdouble
@@ -119,6 +119,7 @@ cdef void run_pass(Pass job) noexcept nogil:
 include "sparse_shared.pxi"
 include "sparse_outer.pxi"
 include "sparse_indices.pxi"
+include "sparse_shift.pxi"
 
 
 def padded_zeros(Py_ssize_t rows, Py_ssize_t width):
@@ -218,14 +219,19 @@ cdef class Rows:
         with nogil:
             run_pass(job)
 
-    def add_gram(self, row_scale, out not None, Py_ssize_t start, Py_ssize_t stop, team):
-        """Add to `out` the upper triangle of Mᵀ diag(row_scale²) M."""
+    def add_gram(
+        self, row_scale, out not None, bint by_rows, Py_ssize_t start, Py_ssize_t stop, team
+    ):
+        """Add to `out` the upper triangle of Mᵀ diag(row_scale²) M.
+
+        Parts have sums of their own if `by_rows`; otherwise each reads every row for a band of it.
+        """
         if not self.canonical:
             raise ValueError("rows must be sorted and without duplicates")
         cdef Pass job = self.plan(GRAM, start, stop, row_scale)
         job.last = self.n_columns
         job.out = Table(doubles_of(out, job.last * job.last), job.last)
-        if job.last <= 256:
+        if by_rows:
             share_rows(job, job.last * job.last, None, team)
         else:
             share_bands(job, team)
@@ -258,7 +264,7 @@ cdef class Rows:
         """Which columns have entries, and the indices among those; None if over `most` have."""
         used = np.zeros(self.n_columns, np.bool_)
         cdef cnp.npy_bool* flags = <cnp.npy_bool*>vector_of(used, cnp.NPY_BOOL, self.n_columns)
-        cdef Py_ssize_t size = start_of(self.M, self.n_rows)
+        cdef Py_ssize_t size = index_at(self.M.starts, self.M.wide, self.n_rows)
         if self.M.wide:
             mark(<cnp.int64_t*>self.M.columns, size, flags)
         else:
@@ -280,6 +286,30 @@ cdef class Rows:
                 <cnp.int32_t*>out,
             )
         return used, indices
+
+    def write_minus(
+        self, columns not None, amounts not None, values not None, indices not None,
+        starts not None,
+    ):
+        """Write the arrays of M less `amounts` in these ascending columns, for sorted rows.
+
+        `values` and `indices` have room for the entries of M and of those whole columns.
+        """
+        cdef Storage M = self.M
+        cdef Py_ssize_t n = self.n_rows, count = len(columns)
+        cdef Py_ssize_t room = index_at(M.starts, M.wide, n) + n * count
+        cdef Shift job = Shift(
+            count, <Py_ssize_t*>vector_of(columns, cnp.NPY_INTP, count), doubles_of(amounts, count),
+            doubles_of(values, room),
+        )
+        cdef int kind = cnp.NPY_INT64 if starts.itemsize == 8 else cnp.NPY_INT32
+        cdef void* places = vector_of(indices, kind, room)
+        cdef void* ends = vector_of(starts, kind, n + 1)
+        with nogil:
+            if kind == cnp.NPY_INT64:
+                write_shifted(M, n, job, <cnp.int64_t*>places, <cnp.int64_t*>ends)
+            else:
+                write_shifted(M, n, job, <cnp.int32_t*>places, <cnp.int32_t*>ends)
 
     def cut_columns(self, edges not None):
         """The Blocks of columns that end at these ascending edges."""
@@ -345,8 +375,8 @@ cdef class Blocks:
         for b in range(shared.parts):
             widest = max(widest, job.edges[b + 1] - job.edges[b])
         cdef list keep = []
-        job.middles = new_table(keep, shared.hands, widest * padded_width(k), False)
-        job.images = new_table(keep, shared.hands, n * k, False)
-        job.levels = new_table(keep, 3 * shared.hands, k, False)
+        job.middles = hand_tables(keep, shared.hands, 1, widest * padded_width(k))
+        job.images = hand_tables(keep, shared.hands, 1, n * k)
+        job.levels = hand_tables(keep, shared.hands, 3, k)
         with nogil:
             share(outer_block, add_image, &job, shared)

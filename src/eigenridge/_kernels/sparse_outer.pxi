@@ -51,8 +51,8 @@ cdef void outer_block(void* shared, int part, int hand) noexcept nogil:
     cdef Outer* job = <Outer*>shared
     cdef Pass own = job.each
     cdef Py_ssize_t first = job.edges[part], count = job.edges[part + 1] - first, k = own.width
-    cdef double* middle = from_row(job.middles, hand).data
-    cdef Table levels = from_row(job.levels, 3 * hand)
+    cdef double* middle = table_for(job.middles, hand, 1).data
+    cdef Table levels = table_for(job.levels, hand, 3)
     cdef double* pulled = from_row(levels, 1).data
     cdef double* pushed = from_row(levels, 2).data
     clear(levels, 3)
@@ -65,7 +65,7 @@ cdef void outer_block(void* shared, int part, int hand) noexcept nogil:
         finish_middle(job, first, count, middle, pulled, pushed, 1)
     elif job.shifted or job.column_scale:
         finish_middle(job, first, count, middle, pulled, pushed, k)
-    own.vectors, own.targets, own.image = middle, NULL, from_row(job.images, hand).data
+    own.vectors, own.targets, own.image = middle, NULL, table_for(job.images, hand, 1).data
     own.out.data, own.shift_sums = NULL, pulled
     own.vector_shift = pushed if job.shifted else levels.data
     run_pass(own)
@@ -73,4 +73,4 @@ cdef void outer_block(void* shared, int part, int hand) noexcept nogil:
 
 cdef void add_image(void* shared, int part, int hand) noexcept nogil:
     cdef Outer* job = <Outer*>shared
-    add_table(Table(job.out, 0), from_row(job.images, hand), 1, job.each.stop * job.each.width)
+    add_table(Table(job.out, 0), table_for(job.images, hand, 1), 1, job.each.stop * job.each.width)

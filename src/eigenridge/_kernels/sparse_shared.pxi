@@ -18,12 +18,8 @@ cdef struct RowParts:
     Py_ssize_t height
 
 
-cdef inline Py_ssize_t start_of(Storage M, Py_ssize_t row) noexcept nogil:
-    return (<cnp.int64_t*>M.starts)[row] if M.wide else (<cnp.int32_t*>M.starts)[row]
-
-
 cdef inline Py_ssize_t work_before(Storage M, Py_ssize_t row) noexcept nogil:
-    return start_of(M, row) + 4 * row  # A row costs as much as a few entries.
+    return index_at(M.starts, M.wide, row) + 4 * row  # A row costs as much as a few entries.
 
 
 cdef Py_ssize_t first_row(const RowParts* job, int part) noexcept nogil:
@@ -54,16 +50,16 @@ cdef void pass_part(void* shared, int part, int hand) noexcept nogil:
     cdef Py_ssize_t stop = first_row(job, part + 1)
     own.start, own.stop = first_row(job, part), stop
     if part:  # The first part is combined before the others, so it needs no copy.
-        own.shift_sums = from_row(job.shift_sums, hand).data
-        clear(from_row(job.shift_sums, hand), 1)
+        own.shift_sums = table_for(job.shift_sums, hand, 1).data
+        clear(table_for(job.shift_sums, hand, 1), 1)
     if part and job.size:
-        own.out.data = from_row(job.sums, hand).data
+        own.out.data = table_for(job.sums, hand, 1).data
         memset(own.out.data, 0, 8 * job.size)
     while own.start < stop:
         if job.targets.data:
             own.stop = min(own.start + job.height, stop)
-            copy_targets(job.targets, &own, from_row(job.copies, hand).data)
-            own.targets, own.first_target = from_row(job.copies, hand).data, own.start
+            copy_targets(job.targets, &own, table_for(job.copies, hand, 1).data)
+            own.targets, own.first_target = table_for(job.copies, hand, 1).data, own.start
         run_pass(own)
         own.start = own.stop
 
@@ -72,8 +68,8 @@ cdef void add_part(void* shared, int part, int hand) noexcept nogil:
     cdef RowParts* job = <RowParts*>shared
     cdef Pass* whole = &job.whole
     if part:
-        add_table(whole.out, from_row(job.sums, hand), 1, job.size)
-        add_table(Table(whole.shift_sums, 0), from_row(job.shift_sums, hand), 1, whole.width)
+        add_table(whole.out, table_for(job.sums, hand, 1), 1, job.size)
+        add_table(Table(whole.shift_sums, 0), table_for(job.shift_sums, hand, 1), 1, whole.width)
 
 
 cdef int share_rows(Pass whole, Py_ssize_t size, cnp.ndarray targets, team) except -1:
@@ -81,15 +77,15 @@ cdef int share_rows(Pass whole, Py_ssize_t size, cnp.ndarray targets, team) exce
     cdef list keep = []
     job.whole, job.team, job.size, job.targets.data = whole, team_of(team), size, NULL
     if job.team.parts > 1:
-        job.sums = new_table(keep, job.team.hands, size, False)
-        job.shift_sums = new_table(keep, job.team.hands, whole.width, False)
+        job.sums = hand_tables(keep, job.team.hands, 1, size)
+        job.shift_sums = hand_tables(keep, job.team.hands, 1, whole.width)
     if targets is not None:
         job.targets.single = floating_kind(targets, 2) == cnp.NPY_FLOAT
         if job.targets.single or not cnp.PyArray_IS_C_CONTIGUOUS(targets):
             job.targets.data = <char*>cnp.PyArray_DATA(targets)
             job.targets.down, job.targets.across = targets.strides[0], targets.strides[1]
             job.height = max(32, 2048 // max(whole.width, 1))
-            job.copies = new_table(keep, job.team.hands, job.height * whole.width, False)
+            job.copies = hand_tables(keep, job.team.hands, 1, job.height * whole.width)
         else:
             job.whole.targets = <double*>cnp.PyArray_DATA(targets)
     with nogil:

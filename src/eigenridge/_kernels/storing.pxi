@@ -35,16 +35,19 @@ cdef bint store_rows(
 cdef inline vreal store_tile(
     const real* a, Py_ssize_t a_item, const real* b, Py_ssize_t b_step, Py_ssize_t depth,
     const real* offsets, real* out, Py_ssize_t step, Py_ssize_t height, Py_ssize_t width,
-    int vectors,
+    bint overrun, int vectors,
 ) noexcept nogil:
-    """Write a tile plus `offsets`. Returns zeros if `a` was finite. `vectors` is a constant."""
+    """Write a tile plus `offsets`. Returns zeros if `a` was finite. `vectors` is a constant.
+
+    If `overrun`, a row's last vector may run into the next row, which is written later.
+    """
     cdef vreal[2 * TILE_ROWS][3] sums
     cdef vreal[TILE_ROWS][3] spilled
     cdef vreal checks = REAL_ZERO
     cdef Py_ssize_t j
     cdef int i, v
     accumulate(a, a_item, 1, b, b_step, depth, sums, TILE_ROWS, vectors)
-    if height == TILE_ROWS and width == vectors * LANES:
+    if height == TILE_ROWS and (overrun or width == vectors * LANES):
         for i in range(TILE_ROWS):
             for v in range(vectors):
                 (<vreal*>(out + i * step))[v] = sums[i][v] + (<vreal*>offsets)[v]
@@ -69,24 +72,26 @@ cdef bint store_product(
     cdef vreal checks = REAL_ZERO
     cdef const real* a
     cdef real* corner
+    cdef bint overrun
     for first from 0 <= first < width by band:
         for i from 0 <= i < height by TILE_ROWS:
+            overrun = step == width < STRIP and (height - i - TILE_ROWS) * step >= LANES
             for j from first <= j < min(first + band, width) by STRIP:
                 a, corner, left = rows + i * row_step, out + i * step + j, width - j
                 if left > 2 * LANES:
                     checks += store_tile(
                         a, row_step, start_of(v, j), v.depth_step, depth, offsets + j, corner, step,
-                        min(TILE_ROWS, height - i), min(STRIP, left), 3,
+                        min(TILE_ROWS, height - i), min(STRIP, left), overrun, 3,
                     )
                 elif left > LANES:
                     checks += store_tile(
                         a, row_step, start_of(v, j), v.depth_step, depth, offsets + j, corner, step,
-                        min(TILE_ROWS, height - i), left, 2,
+                        min(TILE_ROWS, height - i), left, overrun, 2,
                     )
                 else:
                     checks += store_tile(
                         a, row_step, start_of(v, j), v.depth_step, depth, offsets + j, corner, step,
-                        min(TILE_ROWS, height - i), left, 1,
+                        min(TILE_ROWS, height - i), left, overrun, 1,
                     )
                 fetch_some(ahead)
     return (<real*>&checks)[0] == 0

@@ -1,6 +1,6 @@
 """Passes over a dense matrix that do too little with each entry to repay packing it.
 
-They take the same arguments as those of `dense`. Built once per SIMD level; sums are float64.
+Built once per SIMD level; sums are float64.
 """
 
 cimport numpy as cnp
@@ -9,11 +9,14 @@ from libc.math cimport fabs
 from libc.stdlib cimport llabs as abs
 
 from arrays cimport (
-    Table, add_table, check_range, clear, doubles_of, entry, from_column, from_row, new_table,
-    round_up, scratch, strided_dot, table_of, vector_of,
+    GAP, Table, add_table, check_range, clear, doubles_of, entry, from_column, from_row,
+    hand_tables, round_up, scratch, strided_dot, table_for, table_of, vector_of,
 )
 from eigenridge._kernels.crew cimport Team, Work, cut, share, team_of
-from simd cimport DOUBLES, lane_of, load, load_integers, prefetch, splat, total_of, vdouble
+from simd cimport (
+    DOUBLES, ZERO, lane_of, load, load_integers, prefetch, set_lane, splat, to_single, total_of,
+    vdouble, vsingle, widen,
+)
 
 cnp.import_array()
 
@@ -64,14 +67,14 @@ cdef void apply_part(void* shared, int part, int hand) noexcept nogil:
     cdef Py_ssize_t start = cut(P.start, P.stop, P.team, part)
     cdef Py_ssize_t stop = cut(P.start, P.stop, P.team, part + 1)
     cdef Tiling tiling = for_hand(job.tiling, hand)
-    cdef Table product = from_row(job.products, hand * k), scaled = job.scaled, pulled = job.pulled
+    cdef Table product = table_for(job.products, hand, k), scaled = job.scaled, pulled = job.pulled
     cdef Factors low
     cdef const double* targets = P.targets
     cdef double* u
-    cdef double level
+    cdef double level, sign = -1 if P.forward else 1
     cdef bint finite = True
     if P.back.data:
-        pulled = from_row(pulled, hand * k)
+        pulled = table_for(pulled, hand, k)
         clear(pulled, k)
     for top from start <= top < stop by tiling.height:
         height = min(tiling.height, stop - top)
@@ -92,7 +95,7 @@ cdef void apply_part(void* shared, int part, int hand) noexcept nogil:
                 finite &= store_column(u, height, level, <double*>P.image + top * k + c, k)
             if P.back.data:
                 for i in range(height if targets else 0):
-                    u[i] -= targets[(top + i) * k + c]
+                    u[i] += sign * targets[(top + i) * k + c]
                 scale_by(A.row_scale, top, u, height)
                 from_row(pulled, c).data[p] += dot_with(low, u, height * A.shift_low.step)
         if P.back.data:
@@ -108,12 +111,12 @@ cdef void add_pulled(void* shared, int part, int hand) noexcept nogil:
     cdef double* u
     cdef double level
     for c in range(k):
-        u = from_row(job.pulled, hand * k + c).data
+        u = from_row(table_for(job.pulled, hand, k), c).data
         level = u[p]
         for j in range(p * A.shift_low.step):
             u[j] -= at(job.column_low, j) * level
         scale_by(A.column_scale, 0, u, p)
-    add_table(job.given.back, from_row(job.pulled, hand * k), k, p)
+    add_table(job.given.back, table_for(job.pulled, hand, k), k, p)
 
 
 def apply(left, vectors, offset, image, targets, back, Py_ssize_t start, Py_ssize_t stop, team):
@@ -125,9 +128,9 @@ def apply(left, vectors, offset, image, targets, back, Py_ssize_t start, Py_ssiz
     cdef Py_ssize_t pulls = k if P.back.data else 0
     cdef list keep = []
     job.tiling = choose_tiling(keep, &P.A, stop - start, k, P.forward and pulls, P.team.hands)
-    job.scaled = new_table(keep, k * P.forward, p + 1, False)
-    job.products = new_table(keep, k * P.team.hands, job.tiling.height, False)
-    job.pulled = new_table(keep, pulls * P.team.hands, p + 1, False)
+    job.scaled = hand_tables(keep, 1, k * P.forward, p + 1)
+    job.products = hand_tables(keep, P.team.hands, k, job.tiling.height)
+    job.pulled = hand_tables(keep, P.team.hands, pulls, p + 1)
     job.row_low, job.column_low = Factors(&DEFAULTS[1], 0), P.A.shift_low
     if P.A.transposed:
         job.row_low, job.column_low = job.column_low, job.row_low
@@ -159,7 +162,7 @@ cdef void measure_part(void* shared, int part, int hand) noexcept nogil:
     cdef Py_ssize_t start = cut(job.start, job.stop, job.team, part), top, height, i
     cdef Py_ssize_t stop = cut(job.start, job.stop, job.team, part + 1)
     cdef Tiling tiling = for_hand(job.tiling, hand)
-    cdef Table roots = from_row(job.roots, hand), found = from_row(job.found, 2 * hand)
+    cdef Table roots = table_for(job.roots, hand, 1), found = table_for(job.found, hand, 2)
     clear(found, 2)
     for top from start <= top < stop by tiling.height:
         height = min(tiling.height, stop - top)
@@ -172,7 +175,7 @@ cdef void measure_part(void* shared, int part, int hand) noexcept nogil:
 
 cdef void add_found(void* shared, int part, int hand) noexcept nogil:
     cdef Measure* job = <Measure*>shared
-    add_table(job.out, from_row(job.found, 2 * hand), 2, job.A.columns)
+    add_table(job.out, table_for(job.found, hand, 2), 2, job.A.columns)
 
 
 def add_column_sums(left, sums not None, Py_ssize_t start, Py_ssize_t stop, team):
@@ -186,94 +189,7 @@ def add_column_sums(left, sums not None, Py_ssize_t start, Py_ssize_t stop, team
     job.start, job.stop, job.team = start, stop, team_of(team)
     job.out = table_of(sums, 2, job.A.columns)
     job.tiling = choose_tiling(keep, &job.A, stop - start, 2, False, job.team.hands)
-    job.roots = new_table(keep, job.team.hands, job.tiling.height, False)
-    job.found = new_table(keep, 2 * job.team.hands, job.A.columns, False)
+    job.roots = hand_tables(keep, job.team.hands, 1, job.tiling.height)
+    job.found = hand_tables(keep, job.team.hands, 2, job.A.columns)
     with nogil:
         share(measure_part, add_found, &job, job.team)
-
-
-cdef void form_columns(
-    const Operand* A, Py_ssize_t top, Py_ssize_t height, Table out
-) noexcept nogil:
-    """Some rows of an operand that is not transposed, with its columns as the rows of `out`."""
-    cdef Py_ssize_t i, j
-    cdef double* z
-    cdef double scale, low
-    read_window(A, Window(top, height, 0, A.columns), Sink(False, A.shift, out))
-    for j in range(A.columns):
-        z, low, scale = out.data + j * out.row_step, at(A.shift_low, j), at(A.column_scale, j)
-        for i in range(height if low or scale != 1 else 0):
-            z[i] = (z[i] - low) * scale
-        scale_by(A.row_scale, top, z, height)
-
-
-cdef struct Gram:
-    Sums given
-    Py_ssize_t order  # of the Gram matrix of A, B and a column of roots of weights
-    Py_ssize_t depth
-    Table tiles  # order + GROUP rows for each hand
-    Table found  # likewise
-
-
-cdef void gram_part(void* shared, int part, int hand) noexcept nogil:
-    cdef Gram* job = <Gram*>shared
-    cdef Sums* S = &job.given
-    cdef Operand* A = &S.A
-    cdef Py_ssize_t start = cut(S.start, S.stop, S.team, part), m = job.order, top, height, i, j
-    cdef Py_ssize_t stop = cut(S.start, S.stop, S.team, part + 1)
-    cdef Table tile = from_row(job.tiles, hand * (m + GROUP))
-    cdef Table found = from_row(job.found, hand * (m + GROUP))
-    cdef Lines lines = Lines(NULL, False, m, 0, tile.row_step, 0, False, A.shift)
-    cdef Lookahead ahead
-    clear(found, m + GROUP)
-    for top from start <= top < stop by job.depth:
-        height = lines.length = min(job.depth, stop - top)
-        form_columns(A, top, height, tile)
-        if S.B.columns:
-            form_columns(&S.B, top, height, from_row(tile, A.columns))
-        for i in range(height if top == start or A.row_scale.step else 0):
-            from_row(tile, m - 1).data[i] = at(A.row_scale, top + i)
-        height = min(job.depth, stop - top - height)
-        ahead = look_ahead(A, Window(top + lines.length, height, 0, A.columns))
-        spread_over(&ahead, m * m // 24 + 1)
-        for j from 0 <= j < m - 1 by GROUP:
-            for i in range(j, m, 3):
-                sweep(tile.data, &lines, i, from_row(tile, j), from_row(found, j), 3, GROUP, 0)
-                fetch_some(&ahead)
-
-
-cdef void add_blocks(void* shared, int part, int hand) noexcept nogil:
-    cdef Gram* job = <Gram*>shared
-    cdef Results out = job.given.out
-    cdef Py_ssize_t p = job.given.A.columns, m = job.order, i, j
-    cdef double* column
-    cdef Table sums
-    for i in range(m - 1):
-        column = from_row(job.found, hand * (m + GROUP) + i).data
-        for j in range(i, p if out.gram.data else 0):
-            from_row(out.gram, i).data[j] += column[j]
-        for j in range(p, m - 1 if i < p and out.cross.data else 0):
-            from_row(out.cross, j - p).data[i] += column[j]
-        sums, j = out.left_sums if i < p else out.right_sums, i if i < p else i - p
-        if sums.data:
-            sums.data[j] += column[m - 1]
-            sums.data[sums.row_step + j] += column[i]
-
-
-def add_products(left, right, results, bint by_rows, Py_ssize_t start, Py_ssize_t stop, team):
-    """As `dense.add_products`, for a few columns that are not transposed and share their weights.
-
-    So small a result is always found by rows.
-    """
-    cdef Gram job
-    cdef Sums* S = &job.given
-    read_sums(S, left, right, results, start, stop, team)
-    if S.A.transposed or S.B.transposed:
-        raise ValueError("cannot take the columns of a transposed operand")
-    job.order = S.A.columns + S.B.columns + 1
-    job.depth = max(1, min(256 if job.order <= 12 else 128, stop - start))
-    cdef list keep = []
-    job.tiles = new_table(keep, (job.order + GROUP) * S.team.hands, job.depth, True)
-    job.found = new_table(keep, (job.order + GROUP) * S.team.hands, job.order + 3, False)
-    with nogil:
-        share(gram_part, add_blocks, &job, S.team)

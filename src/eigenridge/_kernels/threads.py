@@ -31,17 +31,21 @@ LONGEST_TASK = 3e8
 SHORTEST_PART = 8e4
 
 _this_thread = threading.local()
+_UNASKED = -1
 
 
 def _usable_threads() -> int:
-    return getattr(_this_thread, "count", 0) or thread_count()
+    count = getattr(_this_thread, "count", 0)
+    if count == _UNASKED:
+        count = _this_thread.count = thread_count()
+    return count or thread_count()
 
 
 @contextmanager
 def fixed(count: int = 0) -> Iterator[None]:
-    """Give this thread's kernels so many threads; by default as many as now, which saves asking."""
+    """Give this thread's kernels so many threads; by default, ask BLAS for that only once."""
     before = getattr(_this_thread, "count", 0)
-    _this_thread.count = count or _usable_threads()
+    _this_thread.count = count or before or _UNASKED
     try:
         yield
     finally:

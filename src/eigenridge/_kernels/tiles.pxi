@@ -46,14 +46,19 @@ cdef inline Py_ssize_t spread(Py_ssize_t size) noexcept nogil:
 
 
 cdef Panel new_strips(list keep, Py_ssize_t depth, Py_ssize_t width, int copies) except *:
-    """Room for panels of this width, each `count_strips(width)` strips after the last."""
+    """Room for panels of this width, which `panel_for` finds."""
     # A single strip is only as wide as it must be.
     cdef Py_ssize_t step = min(round_up(width, LANES), STRIP)
     cdef Py_ssize_t strip_step = spread(depth * step)
-    cdef Py_ssize_t size = strip_step * count_strips(width) * copies + STRIP
+    cdef Py_ssize_t size = (strip_step * count_strips(width) + GAP // sizeof(real)) * copies
     # Tiles that overhang the last vector read what is never packed.
     cdef bint overhung = LANES % TILE_ROWS != 0
     return Panel(<real*>scratch(keep, size * sizeof(real), overhung), strip_step, 1, step)
+
+
+cdef inline Panel panel_for(Panel panels, int hand, Py_ssize_t width) noexcept nogil:
+    panels.data += hand * (GAP // sizeof(real))
+    return from_strip(panels, hand * count_strips(width))
 
 
 cdef inline void add_vector(double* out, vreal vector) noexcept nogil:
@@ -62,6 +67,13 @@ cdef inline void add_vector(double* out, vreal vector) noexcept nogil:
         (<vdouble*>out)[half] += (
             (<vdouble*>&vector)[half] if sizeof(real) == 8 else widen((<vsingle*>&vector)[half])
         )
+
+
+cdef inline vdouble fold(vreal vector) noexcept nogil:
+    """Float64 lanes with the same total."""
+    if sizeof(real) == 8:
+        return (<vdouble*>&vector)[0]
+    return widen((<vsingle*>&vector)[0] + (<vsingle*>&vector)[1])
 
 
 cdef inline void add_outer(

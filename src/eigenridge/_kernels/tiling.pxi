@@ -16,18 +16,17 @@ cdef struct Tiling:
     Py_ssize_t buffer_size  # Each hand has one.
 
 
-cdef inline double at(Factors factors, Py_ssize_t i) noexcept nogil:
-    return factors.data[i * factors.step]
-
-
 cdef inline void copy_line(
     const stored* x, Py_ssize_t step, Py_ssize_t length, double shift, double* out
 ) noexcept nogil:
+    cdef Py_ssize_t[DOUBLES] offsets
     cdef Py_ssize_t j, done = 0
-    if stored is cnp.int64_t and step == 1:
-        while done + DOUBLES <= length:
-            (<vdouble*>(out + done))[0] = load_integers(x + done) - shift
-            done += DOUBLES
+    for j in range(DOUBLES):
+        offsets[j] = j * step
+    # The compiler vectorises the rest by itself.
+    while (step != 1 or stored is cnp.int64_t) and done + DOUBLES <= length:
+        (<vdouble*>(out + done))[0] = read_vector(x + done * step, offsets, step == 1) - shift
+        done += DOUBLES
     for j in range(done, length):
         if stored is Half:
             out[j] = from_half(x[j * step]) - shift
@@ -82,7 +81,7 @@ cdef Tiling choose_tiling(
         elif not in_place or k > GROUP:
             tiling.width = 8
     tiling.height, tiling.buffer = max(1, min(tiling.height, rows)), NULL
-    tiling.buffer_size = round_up((tiling.height + 16) * (tiling.width + 16), 8)
+    tiling.buffer_size = round_up((tiling.height + 16) * (tiling.width + 16), 8) + GAP // 8
     if not in_place:
         tiling.buffer = <double*>scratch(keep, 8 * hands * tiling.buffer_size, False)
     return tiling

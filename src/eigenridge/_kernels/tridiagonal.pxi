@@ -161,7 +161,7 @@ cdef void solve_batch(void* shared, int part, int hand) noexcept nogil:
     bisect(job.T, job.bound, first, count, job.values + first)
     twist(
         job.T, job.values + first, count, job.vectors + first * job.T.order,
-        from_row(job.work, hand).data,
+        table_for(job.work, hand, 1).data,
     )
 
 

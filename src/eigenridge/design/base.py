@@ -84,6 +84,10 @@ class Design(ABC):
         image = self.matmat(vectors)
         return self.rmatmat(image if targets is None else image - targets)
 
+    def through(self, vectors: Array, between: Callable[[Array, slice], Array]) -> Array:
+        """Zᵀ between(Z @ vectors, rows), for a function that may be given some rows at a time."""
+        return self.rmatmat(between(np.ascontiguousarray(self.matmat(vectors)), slice(None)))
+
     @abstractmethod
     def operand(self, part: slice) -> Operand:
         """Some rows of Z, as the dense kernels read them."""
@@ -95,6 +99,10 @@ class Design(ABC):
         The subtraction is left to the reader of a dense matrix, and already done in a sparse one.
         What remains of the mean is small beside the spread.
         """
+
+    def squares_with(self, weights: Array) -> Array:
+        """The `squares` about the same mean for other weights, if the Design has no scale."""
+        raise NotImplementedError
 
     @abstractmethod
     def gram_cost(self, single: bool = False) -> float:

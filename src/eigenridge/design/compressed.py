@@ -4,12 +4,14 @@ from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from .. import _kernels
 from .._kernels import threads
 from .._kernels.columns import rescale
 from ..linalg import Array
-from .inputs import FLOAT32, FLOAT64, Matrix, compressed_rows
+from .inputs import FLOAT32, FLOAT64, Matrix, compressed_rows, readable
+from .sampling import spread_positions
 
 # Of the rows, a scale and a shift; of the columns, a shift and a scale. None stands for ones.
 Factors: TypeAlias = tuple[Array | None, Array | None, Array | None, Array | None]
@@ -20,24 +22,24 @@ class Compressed:
 
     def __init__(self, matrix: Matrix, transposed: bool = False, reused: bool = True) -> None:
         self._source, self._transposed = matrix, transposed
-        self._native = (matrix.format == "csr") != transposed
+        self.native = (matrix.format == "csr") != transposed
         self.shape = matrix.shape[::-1] if transposed else matrix.shape
-        self._reused = reused
+        self.nnz, self._reused = int(matrix.indptr[-1]), reused
         self._blocks: dict[int, _kernels.sparse.Blocks] = {}
 
     @property
     def ready(self) -> bool:
         """Whether it can be had without a conversion."""
-        return self._native or "csr" in self.__dict__
+        return self.native or "matrix" in self.__dict__
 
     @cached_property
     def csr(self) -> Matrix:
-        return (self._source.T if self._transposed else self._source).tocsr()
+        return self.matrix.T if self._transposed else self.matrix
 
-    @property
+    @cached_property
     def matrix(self) -> Matrix:
         """A CSR or CSC matrix whose arrays are those of the rows."""
-        return self._source if self._native else self.csr
+        return self._source.tocsc() if self._transposed else self._source.tocsr()
 
     @cached_property
     def rows(self) -> "_kernels.sparse.Rows":
@@ -50,16 +52,16 @@ class Compressed:
     def pairs(self) -> float:
         """Roughly how many pairs of entries share a row."""
         source = self._source
-        if self._native:
+        if self.native:
             step = self.shape[0] // 20_000 | 1
             lengths = source.indptr[1::step] - source.indptr[:-1:step]
             return float(np.square(lengths, dtype=np.float64).sum()) * step / 2
-        # As many as do among some entries, spread evenly but with no period.
-        count = min(source.nnz, 500 + 6 * int(np.sqrt(self.shape[0])))
-        places = np.arange(count) * 0.6180339887498949 % 1 * source.nnz
-        rows = np.sort(source.indices[places.astype(np.intp)])
+        # As many as do among a sample of the entries.
+        count = min(self.nnz, 500 + 6 * int(np.sqrt(self.shape[0])))
+        places = spread_positions(self.nnz, count)
+        rows = np.sort(source.indices[places])
         shared = (np.arange(count) - np.searchsorted(rows, rows)).sum()
-        return float(source.nnz / 2 + shared * (source.nnz / max(count, 1)) ** 2)
+        return float(self.nnz / 2 + shared * (self.nnz / max(count, 1)) ** 2)
 
     def apply(
         self,
@@ -89,21 +91,19 @@ class Compressed:
         (n, p), k = self.shape, vectors.shape[1]
         cycles, overhead = self.cycles(k) + p * k / 2, n * (60 + 4 * k)
         # A block's part of Zᵀ vectors should stay in cache, while its rows are still long enough.
-        count = max(
-            threads.parts(cycles, overhead), min(p * k // 50_000, self.matrix.nnz // n // 12)
-        )
+        count = max(threads.parts(cycles, overhead), min(p * k // 50_000, self.nnz // n // 12))
         count = 1 << count.bit_length() - 1
         if count not in self._blocks:
             self._blocks[count] = self.rows.cut_columns(self._edges(count))
         out = np.zeros((n, k))
-        vectors = np.require(vectors, FLOAT64, ["C", "A"])
+        vectors = readable(vectors, FLOAT64)
         add = partial(self._blocks[count].add_outer, vectors, *factors, shifted, out)
         threads.shared(add, count, cycles, overhead)
         return out
 
     def _edges(self, count: int) -> Array:
         """Of blocks of columns with about equal work, as a sample of the entries tells."""
-        p, indices = self.shape[1], self.matrix.indices[: self.matrix.nnz]
+        p, indices = self.shape[1], self.matrix.indices[: self.nnz]
         step = len(indices) // 1000 + 1
         sample = np.sort(np.concatenate([indices[::step], np.arange(0, p, 6 * step)]))
         return np.append(sample[np.arange(1, count) * len(sample) // count], p)
@@ -126,13 +126,24 @@ class Compressed:
         n, p = self.shape
         gram = np.zeros((p, p))
         # Parts have sums of their own if those are small, and otherwise each reads every row.
-        overhead = p * p if p <= 256 else 3 * n
-        threads.shared(partial(self.rows.add_gram, row_scale, gram), n, cycles, overhead)
+        by_rows = p <= 256
+        add = partial(self.rows.add_gram, row_scale, gram, by_rows)
+        threads.shared(add, n, cycles, p * p if by_rows else 20 * n)
         return gram
 
     def cycles(self, width: int) -> float:
         """The cost of a pass there and back."""
-        return self._source.nnz * (4 + 1.5 * width)
+        return self.nnz * (4 + 1.5 * width)
+
+
+def minus_row(X: Matrix, shift: Array) -> Matrix:
+    """The CSR form of X less a row that is mostly zeros, in float64."""
+    rows, columns = X.tocsr(), np.flatnonzero(shift)
+    room = rows.nnz + X.shape[0] * len(columns)  # Pages that stay untouched cost nothing.
+    kind = rows.indices.dtype if room < 2**31 else np.int64
+    values, indices, starts = np.empty(room), np.empty(room, kind), np.empty(X.shape[0] + 1, kind)
+    compressed_rows(rows).write_minus(columns, shift[columns], values, indices, starts)
+    return csr_array((values[: starts[-1]], indices[: starts[-1]], starts), X.shape)
 
 
 def padded(vectors: Array) -> Array:

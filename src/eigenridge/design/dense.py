@@ -1,6 +1,6 @@
 """The Design of a dense array in any layout, read in place."""
 
-from functools import lru_cache
+from collections.abc import Callable
 from math import hypot
 from typing import Any, Self
 
@@ -13,10 +13,10 @@ from . import passes
 from .base import ATTEMPTS, Design
 from .moments import Mean
 from .operand import Operand
-from .products import column_sums, cycles, products
+from .products import column_sums, cycles, products, row_squares
+from .sampling import spread_fractions, spread_positions
 
-# Fractions of the way down X, spread evenly but with no period for the data to share.
-_SAMPLE = (np.arange(1, 256) * 0.6180339887498949) % 1
+SHARED_CACHE = 6_000_000  # bytes of X that are still there for the way back
 
 
 class DenseDesign(Design):
@@ -36,6 +36,16 @@ class DenseDesign(Design):
     def normal(self, vectors: Array, targets: Array | None = None) -> Array:
         return passes.normal(self._whole(), vectors, targets)
 
+    def through(self, vectors: Array, between: Callable[[Array, slice], Array]) -> Array:
+        if self.X.nbytes < 4 * SHARED_CACHE or self.shape[1] * 256 * self.X.itemsize > SHARED_CACHE:
+            return super().through(vectors, between)
+        total = np.zeros(vectors.shape)
+        for part in self.panels(SHARED_CACHE // self.X.itemsize):
+            rows = self.operand(part)
+            passes.multiply(rows, vectors, image := np.empty((rows.shape[0], vectors.shape[1])))
+            total += passes.multiply_back(rows, between(image, part))
+        return total
+
     def operand(self, part: slice) -> Operand:
         return self._whole().rows(part)
 
@@ -46,6 +56,9 @@ class DenseDesign(Design):
 
     def stored_rows(self) -> tuple[Array, Array]:
         return self.X, self.mean.high
+
+    def squares_with(self, weights: Array) -> Array:
+        return row_squares(self._whole()._replace(sample_scale=np.sqrt(weights)).T)
 
     def sampled_gram(self, step: int) -> Array:
         """The upper triangle of the Gram matrix of every `step`-th row of Z."""
@@ -97,20 +110,15 @@ class DenseDesign(Design):
         return found.gram, cross
 
 
-@lru_cache(16)
-def _spread_rows(n: int, count: int) -> Array:
-    return (_SAMPLE[:count] * n).astype(np.intp)
-
-
 def _typical_row(X: Array, weights: Array | None) -> Array:
     """A first guess at the mean: medians of a few rows, which outliers do not move."""
     count = min(31, len(X) // 64 * 2 + 5)
     if weights is None or (len(X) < 10_000 and 20 * weights.min() > weights.max()):
-        rows = _spread_rows(len(X), count)
+        rows = spread_positions(len(X), count)
     else:
-        rows = np.append(_spread_rows(len(X), len(_SAMPLE)), weights.argmax())
+        rows = np.append(spread_positions(len(X), 255), weights.argmax())
         mass = np.cumsum(weights[rows])
-        rows = rows[np.searchsorted(mass, _SAMPLE[:count] * mass[-1])]
+        rows = rows[np.searchsorted(mass, spread_fractions(count) * mass[-1])]
     return medians(np.ascontiguousarray(X[rows], np.float64))
 
 

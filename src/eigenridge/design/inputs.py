@@ -100,7 +100,7 @@ def compressed_rows(X: Matrix) -> "_kernels.sparse.Rows":
     return _kernels.sparse.Rows(X.data, X.indices, X.indptr, major, minor)
 
 
-def _readable(values: Array, dtype: Any) -> Array:
+def readable(values: Array, dtype: Any) -> Array:
     values = np.ascontiguousarray(values, dtype)
     return values if values.flags.aligned else values.copy()
 
@@ -120,9 +120,9 @@ def _as_compressed(X: Any, name: str) -> Matrix:
     # A new object, because SciPy tidies a matrix in place and the caller's must not change.
     checked = object.__new__(sparse.csr_array if X.format == "csr" else sparse.csc_array)
     checked.__dict__.update(vars(X))  # The constructor would take longer than a small product.
-    checked.data = _readable(values, result_dtype(values))
-    checked.indices = _readable(X.indices, np.int32 if narrow else np.int64)
-    checked.indptr = _readable(X.indptr, checked.indices.dtype)
+    checked.data = readable(values, result_dtype(values))
+    checked.indices = readable(X.indices, np.int32 if narrow else np.int64)
+    checked.indptr = readable(X.indptr, checked.indices.dtype)
     checked._checked_rows = None
     checked._checked_rows = compressed_rows(checked)
     if not checked._checked_rows.canonical:

@@ -1,6 +1,6 @@
 """A dense matrix with its centring and scales, as the kernels read it."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -27,17 +27,19 @@ class Operand(NamedTuple):
         return type(self)(*self[:5], not self.transposed)
 
     def rows(self, part: slice) -> Self:
-        return self.T.columns(part).T
+        return self._cut(part, of_samples=not self.transposed)
 
     def columns(self, part: slice) -> Self:
-        names = ("sample_scale",) if self.transposed else ("shift", "shift_low", "feature_scale")
-        cut: dict[str, Any] = {
-            name: np.ascontiguousarray(v[part])
-            for name in names
-            if (v := getattr(self, name)) is not None
-        }
-        values = self.values[part] if self.transposed else self.values[:, part]
-        return self._replace(values=values, **cut)
+        return self._cut(part, of_samples=self.transposed)
+
+    def _cut(self, part: slice, of_samples: bool) -> Self:
+        def cut(factors: Array | None) -> Array | None:
+            return None if factors is None else np.ascontiguousarray(factors[part])
+
+        X, shift, low, weights, scale, transposed = self
+        if of_samples:
+            return type(self)(X[part], shift, low, cut(weights), scale, transposed)
+        return type(self)(X[:, part], cut(shift), cut(low), weights, cut(scale), transposed)
 
     @property
     def runs_along_rows(self) -> bool:

@@ -14,9 +14,11 @@ class OperatorDesign(Design):
     """A real SciPy `LinearOperator`, never centred or weighted."""
 
     def matmat(self, vectors: Array) -> Array:
+        self.measure()
         return self._product(vectors, self.transposed)
 
     def rmatmat(self, images: Array) -> Array:
+        self.measure()
         return self._product(images, not self.transposed)
 
     def operand(self, part: slice) -> Operand:

@@ -8,6 +8,7 @@ import numpy as np
 from .. import _kernels
 from .._kernels import threads
 from ..linalg import Array
+from .inputs import FLOAT64, readable
 from .operand import Operand
 from .products import cycles, products
 
@@ -33,7 +34,7 @@ def multiply(
 ) -> bool:
     """Write A @ vectors + offset to `out`, and return False if A may not be finite."""
     (n, p), k = A.shape, vectors.shape[1]
-    if n * p * k < 30_000:  # Choosing well would take longer than the product.
+    if n * p * k < (30_000 if p > n else 200_000):  # Choosing well would outlast the product.
         return _apply_for(A, k, single)(A, vectors, offset, out, None, None, 0, n, (1, 1))
     long_vectors = p * k > 4 * FUSED_PANEL and not _is_thin(A, k)
     if p > n and (long_vectors or _better_transposed(A, k)):
@@ -53,8 +54,7 @@ def multiply_back(A: Operand, images: Array, single: bool = False) -> Array:
         multiply(A.T, images, out, single=single)
         return out
     if thin or (k <= 12 and _whole_rows_fit(A, k)):
-        pushes = np.negative(images, order="C", dtype=np.float64)
-        return _there_and_back(A, None, pushes, None, single)
+        return _there_and_back(A, None, readable(images, FLOAT64), None, single)
     return _cross(A, images, single)
 
 
@@ -74,6 +74,20 @@ def normal(
     image = np.empty((A.shape[0], vectors.shape[1])) if image is None else image
     multiply(A, vectors, image)
     return multiply_back(A, image if targets is None else image - targets)
+
+
+def project_out(basis: Array, block: Array) -> Array:
+    """Remove from `block`, in place, its part in orthonormal `basis`; return its coordinates."""
+    coordinates = np.empty((basis.shape[1], block.shape[1]))
+    if block.size <= 8192 and block.shape[1] <= 4 and block.flags.f_contiguous:
+        # Choosing a kernel and subtracting its result would take as long as the products.
+        team = threads.team(pass_cycles(basis.size, block.shape[1], ways=2), 2 * block.size)
+        _kernels.thin.apply(
+            basis.T, -block, None, coordinates, None, block.T, 0, len(basis.T), team
+        )
+        return np.negative(coordinates, out=coordinates)
+    block -= normal(Operand(basis.T), block, image=coordinates)
+    return coordinates
 
 
 def _better_transposed(A: Operand, k: int) -> bool:

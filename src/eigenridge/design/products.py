@@ -11,6 +11,7 @@ from ..linalg import Array
 from .operand import Operand
 
 BLOCK = 1008  # columns per call: whole tiles at every SIMD level, and a few MB of panels
+NARROW = 128  # columns up to which a vector of sums for each pair stays in cache
 
 
 class Products(NamedTuple):
@@ -55,8 +56,7 @@ def products(
         np.zeros((2, p)) if measure else None,
         np.zeros((2, k)) if measure and k else None,
     )
-    thin = gram and not A.transposed and p + k <= (12 if A.runs_along_rows else 36)
-    add_products = (_kernels.thin if thin else _kernels.packing(single)).add_products
+    kernels = _kernels.packing(single)
     jobs = [(A, B, totals)] if max(p, k) <= BLOCK else _blocks_of_products(A, B, totals)
     for left, right, results in jobs:
         width, height = left.shape[1], 0 if right is None else right.shape[1]
@@ -64,7 +64,10 @@ def products(
         cost = cycles(n * width, rows, single) + cycles(n * height, 0)
         # Each part of tall data has sums of its own; otherwise the hands share every panel.
         by_rows = width * rows < 20_000 or n > 24 * min(rows, width)
-        add = partial(add_products, left, right, results, by_rows)
+        if gram and p + k <= min(NARROW, 16 + n / 16):
+            add = partial(kernels.add_narrow_products, left, right, results)
+        else:
+            add = partial(kernels.add_products, left, right, results, by_rows)
         threads.shared(add, n, cost, overhead=4 * width * rows * by_rows)
     return totals
 

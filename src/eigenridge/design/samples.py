@@ -59,7 +59,7 @@ class Samples:
 
     def by_rows(self) -> "Samples":
         """In a form whose blocks can be taken."""
-        return replace(self, X=as_rows(self.X))
+        return self if (rows := as_rows(self.X)) is self.X else replace(self, X=rows)
 
     def require_weight(self) -> None:
         """Rows without any are still checked."""
@@ -97,7 +97,8 @@ class Samples:
         if height is None:
             view = isinstance(run, slice) and (count == n or isinstance(self.X, np.ndarray))
             height = count if view else max(4 * p, (n << 19) // max(self.X.size, n))
-        pieces = -(-count // height)
+        if (pieces := -(-count // height)) == 1:
+            return work(self.take(run))
         cuts = [(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
 
         def block(cut: tuple[int, int]) -> Result:

@@ -9,7 +9,7 @@ from .._kernels.columns import rescale
 from .._kernels.factor import complete_gram
 from ..linalg import Array, column_dots
 from .base import ATTEMPTS, Design
-from .compressed import Compressed, padded_and_scaled
+from .compressed import Compressed, minus_row, padded_and_scaled
 from .inputs import Matrix
 from .moments import Mean
 from .operand import Operand
@@ -43,7 +43,7 @@ class SparseDesign(Design):
 
     def normal(self, vectors: Array, targets: Array | None = None) -> Array:
         # Blocks of columns suit data that stays in cache, or beside which Z @ vectors is long.
-        if not self._ready and targets is None and self.X.nnz < max(4e5, 20 * self.shape[0]):
+        if not self._ready and targets is None and self._raw[0].nnz < max(4e5, 20 * self.shape[0]):
             M, a, u, v, b = self._factors(not self.transposed)
             return M.outer(vectors, (a, u, v, b), shifted=self.centred)
         # Converting costs about ten passes, which fusing wins back only with several vectors.
@@ -71,6 +71,11 @@ class SparseDesign(Design):
     def stored_rows(self) -> tuple[Matrix, Array]:
         return self._factors(self.transposed)[0].csr, self._subtracted
 
+    def squares_with(self, weights: Array) -> Array:
+        self.measure()
+        (sums, squares), mean = self._column_sums(weights, np.sqrt(weights)), self._implicit_mean
+        return np.maximum(squares + mean * (mean * np.add.reduce(weights) - 2 * sums), 0)
+
     def stored_matrix(self) -> Matrix:
         """Z as a float64 CSR matrix, but for what is subtracted implicitly."""
         M, a, _, _, b = self._factors(self.transposed)
@@ -96,8 +101,10 @@ class SparseDesign(Design):
     def _gram_costs(self) -> tuple[float, float]:
         """The cost entry by entry, and the cost through dense panels."""
         n, p = self.shape
-        pairs = self._raw[self.transposed].pairs
-        return 2.5 * pairs + 10 * self.X.nnz + 6 * p * p, cycles(n * p, p / 2 + 40)
+        rows = self._raw[self.transposed]
+        converting = 0 if rows.native else 15 * rows.nnz
+        by_entries = (2.5 if p <= 256 else 3.2) * rows.pairs + 10 * rows.nnz + 6 * p * p
+        return converting + by_entries, converting + cycles(n * p, p / 2 + 40)
 
     def _factors(
         self, transposed: bool
@@ -130,27 +137,23 @@ class SparseDesign(Design):
     def _measure(self) -> None:
         for final in ATTEMPTS:
             self._subtract(self._mean.high)
-            if self._accept(self._column_sums(), final)[1]:
+            sums = self._column_sums(self.weights, self.root_weights)
+            self._totals = sums[0]
+            sums = sums if self.scale is None else sums * [self.scale, self.scale**2]
+            if self._accept(np.ascontiguousarray(sums), final)[1]:
                 break
         self._implicit_mean = (self._mean.high - self._subtracted) + self._mean.low
 
     def _subtract(self, shift: Array) -> None:
         """Work on X - shift, which fills in only the columns that are shifted."""
         self._subtracted, self._totals = shift, None
-        n, columns = self.X.shape[0], np.flatnonzero(shift)
-        if len(columns):
-            starts = np.arange(n + 1) * len(columns)
-            offsets = (np.tile(shift[columns], n), np.tile(columns, n), starts)
-            shifted = self.X - sparse.csr_array(offsets, shape=self.X.shape)
+        if np.count_nonzero(shift):
+            shifted = minus_row(self.X, shift)
             self._forms = (Compressed(shifted), Compressed(shifted, transposed=True))
 
-    def _column_sums(self) -> Array:
+    def _column_sums(self, weights: Array | None, roots: Array | None) -> Array:
         rows, columns = self._forms
-        sums = rows.column_sums(self.root_weights) if rows.ready else columns.row_sums(self.weights)
-        self._totals = sums[0]
-        return np.ascontiguousarray(
-            sums if self.scale is None else sums * [self.scale, self.scale**2]
-        )
+        return rows.column_sums(roots) if rows.ready else columns.row_sums(weights)
 
     def _products(self, targets: Design | None, single: bool) -> tuple[Array, Array]:
         by_entries, by_panels = self._gram_costs()

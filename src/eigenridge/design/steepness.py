@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from ..linalg import Array, cholesky, column_norms, largest_eigenpairs, product, ratio
+from .._kernels.factor import complete_gram
+from ..linalg import Array, cholesky, largest_eigenpairs, ratio
 from .base import Design
 from .dense import DenseDesign
+from .products import products, row_squares
 
 
 def is_steep(tall: Design, count: int, equal_columns: bool = False) -> bool:
@@ -14,9 +16,15 @@ def is_steep(tall: Design, count: int, equal_columns: bool = False) -> bool:
     """
     if count > 24 or min(tall.shape) < 64 or not isinstance(tall, DenseDesign):
         return False
-    rows = tall.rows(slice(None, None, tall.shape[0] // 64))
-    rows = _normalised((_normalised(rows) if equal_columns else rows).T)
-    values = largest_eigenpairs(product(rows.T, rows), 32)[0]
+    rows = tall.operand(slice(None, None, tall.shape[0] // 64))
+    if equal_columns:
+        scale = _inverse_roots(row_squares(rows.T))
+        given = rows.feature_scale
+        rows = rows._replace(feature_scale=scale if given is None else scale * given)
+    kernel = products(rows.T, None, gram=True).gram
+    assert kernel is not None
+    complete_gram(kernel, None, None, _inverse_roots(kernel.diagonal()))
+    values = largest_eigenpairs(kernel, 32)[0]
     return bool(values[count - 1] > 3 * values[-1])
 
 
@@ -28,6 +36,5 @@ def sampled_condition(design: Design, alpha: float) -> float:
         return cholesky(sample.gram(single=True), alpha / step, overwrite=True).condition
 
 
-def _normalised(columns: Array) -> Array:
-    columns *= ratio(np.ones(columns.shape[1]), column_norms(columns))
-    return columns
+def _inverse_roots(squares: Array) -> Array:
+    return ratio(np.ones(len(squares)), np.sqrt(squares))

@@ -19,11 +19,9 @@ def encode_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
     check_length(labels, n_rows, "y")
     if labels.dtype.kind == "f":
         largest_entry(labels, "y")
-    elif (
-        labels.dtype.kind in "iu" and len(labels) > 500 and 0 <= labels.min() <= labels.max() < 500
-    ):
+    elif labels.dtype.kind in "iu" and len(labels) and 0 <= labels.min() <= labels.max() < 500:
         present = np.bincount(labels.astype(np.intp, copy=False)) > 0  # quicker than sorting
-        return np.flatnonzero(present).astype(labels.dtype), (np.cumsum(present) - 1)[labels]
+        return present.nonzero()[0].astype(labels.dtype), (present.cumsum() - 1)[labels]
     try:
         classes, codes = np.unique(labels, return_inverse=True)
     except TypeError as error:

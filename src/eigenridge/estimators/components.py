@@ -10,7 +10,7 @@ from sklearn.base import OneToOneFeatureMixin
 
 from ..design.affine import affine_map
 from ..design.chunks import map_rows
-from ..design.inputs import FLOAT32, FLOAT64, Matrix, as_rows
+from ..design.inputs import FLOAT32, FLOAT64, Matrix
 from ..design.sources import samples_of
 from ..linalg import Array
 from ..svd.diagnostics import PCASummary
@@ -162,11 +162,7 @@ def _by_panels(function: Callable[[Matrix], Array], X: Matrix) -> Array:
 
     def local(rows: Matrix) -> Array:
         height = max(512, (1 << 18) // rows.shape[1])
-        if rows.shape[0] <= height:
-            return function(as_rows(rows))
-        parts = (
-            samples_of(rows).by_rows().reduce(lambda b: [function(b.X)], list.__add__, None, height)
-        )
-        return np.concatenate(parts)
+        samples = samples_of(rows).by_rows()
+        return np.concatenate(samples.reduce(lambda b: [function(b.X)], list.__add__, None, height))
 
     return map_rows(local, X)

@@ -144,7 +144,7 @@ class SearchModel(Estimator):
         with np.errstate(over="ignore"):
             self.cv_scores_ = scores.mean * scores.unit * scores.unit
             self.cv_scores_se_ = scores.error * scores.unit * scores.unit
-        best = np.nanmax(self.cv_scores_, axis=0)
+        best = np.fmax.reduce(self.cv_scores_)
         self.best_score_ = best if best.ndim else float(best)
         self.__dict__.pop("cv_results_", None)
         if scores.results is not None:
@@ -155,15 +155,15 @@ class AlphaSearchModel(SearchModel):
     alphas: Any
 
     def _warn_of_edges(self, search: Search) -> None:
-        alphas = search.filters.alphas
-        if isinstance(self.alphas, str) or alphas.min() == alphas.max():
+        alphas = search.filters.alphas.tolist()
+        if isinstance(self.alphas, str) or min(alphas) == max(alphas):
             return
-        best = alphas[search.best]
+        best = search.filters.alphas[search.best].tolist()
         for edge, which, way in (
-            (alphas.min(), "smallest", "smaller"),
-            (alphas.max(), "largest", "larger"),
+            (min(alphas), "smallest", "smaller"),
+            (max(alphas), "largest", "larger"),
         ):
-            if edge > 0 and (count := np.count_nonzero(best == edge)):
+            if edge > 0 and (count := best.count(edge)):
                 some = f" for {count} of {len(best)} targets" if len(best) > 1 else ""
                 warn_user(
                     f"The best alpha{some} is {edge:g}, the {which} that was tried. "

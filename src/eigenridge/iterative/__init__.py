@@ -1,1 +1,1 @@
-"""Iterations that ridge and logistic regression share: conjugate gradients, SAG, and stopping."""
+"""What ridge and logistic regression share: a smooth objective, SAG, and stopping."""

@@ -16,9 +16,11 @@ class Monitor:
     def __init__(
         self, name: str, targets: int, tol: float, max_iter: int, verbose: int = 0
     ) -> None:
-        self.name, self.tol, self.max_iter = name, tol, max_iter
+        self.name, self.tol = name, tol
         self.n_iter = np.zeros(targets, np.int32)
         self.errors = np.full(targets, np.inf)
+        self.active = np.ones(targets, bool)  # the targets that have yet to converge
+        self.converged, self.steps_left = False, int(max_iter)
         self._bar = None
         if verbose or progress.wanted.get():
             from tqdm.auto import tqdm  # Slow to import, and seldom wanted.
@@ -36,28 +38,16 @@ class Monitor:
         if self._bar is not None:
             self._bar.close()
 
-    @property
-    def active(self) -> Array:
-        """The targets that have yet to converge."""
-        return ~(self.errors <= self.tol)
-
-    @property
-    def converged(self) -> bool:
-        return not self.active.any()
-
-    @property
-    def spent(self) -> bool:
-        return bool(self.n_iter.max() >= self.max_iter)
-
     def record(self, errors: Array | float, steps: int = 1) -> bool:
         """Note the errors after some more iterations, and tell whether to go on."""
-        active = self.active
-        self.n_iter += steps * active
-        self.errors = np.where(active, errors, self.errors)
+        self.n_iter[self.active] += steps
+        np.copyto(self.errors, errors, where=self.active)
+        self.active = ~(self.errors <= self.tol)
+        self.converged, self.steps_left = not np.count_nonzero(self.active), self.steps_left - steps
         if self._bar is not None:
             self._bar.set_postfix_str(f"error {self.errors.max():.1e}", refresh=False)
             self._bar.update(steps)
-        return not (self.converged or self.spent)
+        return not self.converged and self.steps_left > 0
 
     def warn_unless_converged(self, remedy: str) -> None:
         if self.converged:

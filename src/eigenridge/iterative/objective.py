@@ -1,16 +1,27 @@
 """A penalised linear model with a smooth loss: its derivatives, and the size of an error in it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from math import sqrt
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from .._kernels.cg import ConjugateGradients
+from .._kernels.columns import combine, dots
 from ..design import Design
-from ..linalg import EPS, Apply, Array, column_dots
-from .cg import ConjugateGradients
+from ..linalg import EPS, Apply, Array, repeated_one
+
+
+class Terms(NamedTuple):
+    """The loss of each row, near some scores."""
+
+    expected: Array  # what the loss's second derivative follows from
+    first: Array  # weighted derivatives
+    second: Array  # the diagonal of the weighted second derivative
+    noise: float  # the gradient's rounding errors, with each parameter in units of its column
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,19 +41,10 @@ class Objective(ABC):
     boldest_step: ClassVar[float] = 0.45  # of SAG, times the Lipschitz constant
 
     @abstractmethod
-    def prediction(self, scores: Array) -> Array:
-        """What the loss's derivatives follow from; unless `residuals` differs, the expected y."""
-
-    def residuals(self, prediction: Array) -> Array:
-        """The expected y minus y, which is the derivative of the loss."""
-        return prediction - self.y
-
-    def gradient_noise(self, prediction: Array) -> float:
-        """The rounding errors of the gradient, with each parameter in units of its column."""
-        return EPS * float(np.sqrt(self.design.total_weight))
+    def terms(self, scores: Array) -> Terms: ...
 
     @abstractmethod
-    def hessian(self, prediction: Array) -> Apply:
+    def hessian(self, terms: Terms) -> Apply:
         """Multiplication of parameters by the second derivative of the objective."""
 
     @cached_property
@@ -58,7 +60,7 @@ class Objective(ABC):
     def norms(self) -> Array:
         """The weighted norm of each parameter's column."""
         level = self.design.total_weight * self.design.centred
-        return np.sqrt(np.append(self.design.squares, level))[:, None]
+        return np.sqrt(np.concatenate([self.design.squares, [level]]))[:, None]
 
     @cached_property
     def inverse_diagonal(self) -> Array:
@@ -67,33 +69,50 @@ class Objective(ABC):
         diagonal[-1] = self.most_curvature * self.norms[-1] ** 2
         return np.divide(1, diagonal, out=np.zeros(diagonal.shape), where=self.norms > 0)
 
+    @cached_property
+    def _root_inverse_diagonal(self) -> Array:
+        return np.sqrt(self.inverse_diagonal).reshape(-1, 1)
+
     def scores(self, parameters: Array) -> Array:
-        scores = self._rows.matmat(parameters[:-1])
+        scores = np.ascontiguousarray(self._rows.matmat(parameters[:-1]))
         scores += parameters[-1]
         return scores
 
     def pull_back(self, derivatives: Array, parameters: Array) -> Array:
         """The gradient, given the weighted derivatives with respect to the scores."""
-        gradient = np.empty(parameters.shape)
-        gradient[:-1] = self._rows.rmatmat(derivatives)
-        gradient[:-1] += self.alphas * parameters[:-1]
-        gradient[-1] = np.einsum("ij->j", derivatives) * self.design.centred
-        return gradient
+        return self._gradient(self._rows.rmatmat(derivatives), _sums(derivatives), parameters)
 
-    def _through_scores(self, bend: Apply) -> Apply:
-        """The Hessian, given multiplication by each row's weighted second derivative."""
-        return lambda change: self.pull_back(bend(self.scores(change)), change)
+    def through_scores(
+        self, change: Array, between: Callable[[Array, slice], Array], parameters: Array
+    ) -> Array:
+        """`pull_back` of a function of the scores of `change`, which gets some rows at a time."""
+        sums = []
+
+        def with_level(scores: Array, rows: slice) -> Array:
+            scores += change[-1]
+            sums.append(_sums(derivatives := between(scores, rows)))
+            return derivatives
+
+        pulled = self._rows.through(change[:-1], with_level)
+        return self._gradient(pulled, sum(sums[1:], sums[0]), parameters)
+
+    def _gradient(self, pulled: Array, sums: Array, parameters: Array) -> Array:
+        gradient = np.empty(parameters.shape)
+        gradient[:-1], gradient[-1] = pulled, sums if self.design.centred else 0
+        combine(gradient[:-1], None, parameters[:-1], self.alphas)
+        return gradient
 
     def relative_size(self, change: Array, parameters: Array) -> float:
         """The size of a change beside the parameters, in their own units and in the scores'."""
-        pairs = [(change[:-1], parameters[:-1]), (change * self.norms, parameters * self.norms)]
-        floors = [self._least_coef, self._least_scores]
-        return max(self._ratio(*pair, floor) for pair, floor in zip(pairs, floors, strict=True))
+        return max(
+            self._ratio(change[:-1], parameters[:-1], self._least_coef),
+            self._ratio(change * self.norms, parameters * self.norms, self._least_scores),
+        )
 
     @property
     def _least_scores(self) -> float:
         """Scores smaller than this could come from rounding errors in the gradient alone."""
-        return 1e6 * EPS * float(np.sqrt(self.design.total_weight))
+        return 1e6 * EPS * sqrt(self.design.total_weight)
 
     @cached_property
     def _least_coef(self) -> float:
@@ -107,7 +126,7 @@ class Objective(ABC):
         return _length(change) / max(_length(whole), floor)
 
     def newton_step(
-        self, prediction: Array, gradient: Array, precondition: Apply, slack: float, forcing: float
+        self, terms: Terms, gradient: Array, precondition: Apply, slack: float, forcing: float
     ) -> tuple[Array, int, bool]:
         """The Newton step by conjugate gradients, its passes, and whether it got to stop.
 
@@ -117,25 +136,30 @@ class Objective(ABC):
         shape = gradient.shape
 
         def flat(function: Apply) -> Apply:
+            if shape[1] == 1:
+                return function
             return lambda column: function(column.reshape(shape)).reshape(-1, 1)
 
-        hessian = flat(self.hessian(prediction))
+        hessian, precondition = flat(self.hessian(terms)), flat(precondition)
         step = np.zeros((gradient.size, 1))
-        solver = ConjugateGradients(hessian, flat(precondition), step, -gradient.reshape(-1, 1))
-        scale = np.sqrt(self.inverse_diagonal).reshape(-1, 1)
+        solver = ConjugateGradients(hessian, None, precondition, step, -gradient.reshape(-1, 1))
+        scale, alpha = self._root_inverse_diagonal, float(self.alphas.min())
         first = _length(solver.residual * scale)
         # Below the gradient's own rounding errors a singular Hessian would send the step astray.
-        least = 1e-13 if self.alphas.min() else 1e-7
-        enough = max(first * max(forcing, least), self.gradient_noise(prediction))
-        passes, stopped, alpha = 0, first <= enough, self.alphas.min()
+        least = 1e-13 if alpha else 1e-7
+        enough = max(first * max(forcing, least), terms.noise)
+        passes, stopped = 0, first <= enough
         while not stopped and passes < min(10 * gradient.size, 2000):
-            solver.step()
-            passes += 1
+            passes += solver.run(1)
             stopped = _length(solver.residual * scale) <= enough or (
-                _length(solver.residual) <= alpha * max(slack, _length(step) / 2)
+                sqrt(solver.squares[0]) <= alpha * max(slack, _length(step) / 2)
             )
         return step.reshape(shape), passes, bool(stopped)
 
 
+def _sums(columns: Array) -> Array:
+    return dots(columns, repeated_one(columns.shape))
+
+
 def _length(columns: Array) -> float:
-    return sqrt(sum(column_dots(columns, columns).tolist()))
+    return sqrt(sum(dots(columns, columns).tolist()))

@@ -10,8 +10,7 @@ from .. import _kernels
 from ..design import Design
 from ..design.inputs import result_dtype
 from ..design.norms import row_norms
-from ..linalg import Array, column_norms
-from .cg import times
+from ..linalg import Array, column_norms, times
 from .monitor import Monitor
 from .objective import Objective
 
@@ -62,7 +61,7 @@ def minimise_by_sag(
         parameters[-1] += np.einsum("j,jk", gap, parameters[:-1])
         remembered = total.T.copy()
         remembered[:-1] += objective.alphas * parameters[:-1] - gap[:, None] * remembered[-1]
-        last = monitor.n_iter.max() + 1 >= monitor.max_iter
+        last = monitor.steps_left <= 1
         if not monitor.record(check.error(parameters, remembered, last)):
             return parameters
         pace.observe(float(np.sqrt(np.sum(remembered**2 * scales))))
@@ -133,9 +132,8 @@ class _ErrorCheck:
     def evaluate(self, parameters: Array) -> tuple[Array, Array]:
         """The weighted derivatives of the loss, and the gradient."""
         objective = self._objective
-        self._prediction = objective.prediction(objective.scores(parameters))
-        derivatives = objective.weights * objective.residuals(self._prediction)
-        return derivatives, objective.pull_back(derivatives, parameters)
+        self._terms = objective.terms(objective.scores(parameters))
+        return self._terms.first, objective.pull_back(self._terms.first, parameters)
 
     def error(self, parameters: Array, remembered: Array, last: bool) -> float:
         """`remembered` is the gradient that the stored derivatives add up to, which is free."""
@@ -145,7 +143,7 @@ class _ErrorCheck:
             return guess * self._ratio
         gradient = self.evaluate(parameters)[1]
         slack = self._tol * float(column_norms(parameters[:-1]).min()) / 2
-        step = objective.newton_step(self._prediction, gradient, times(scales), slack, forcing=0)[0]
+        step = objective.newton_step(self._terms, gradient, times(scales), slack, forcing=0)[0]
         error = objective.relative_size(step, parameters)
         self._ratio = 1.5 * error / guess if guess else 1
         return error

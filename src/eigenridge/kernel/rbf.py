@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from .. import _kernels
 from .._kernels.factor import complete_gram
 from ..design.affine import affine_map
+from ..design.compressed import Compressed
 from ..design.inputs import FLOAT64, Matrix, compressed_rows, largest_entry
 from ..design.norms import row_norms
 from ..design.operand import Operand
@@ -51,10 +52,10 @@ class GaussianKernel:
 
     def _exponents(self, X: Matrix) -> Array:
         """ValueError if X is not finite."""
-        if self._centre is None:
-            squares = row_norms(X.astype(np.float64, copy=False), squared=True)
-        else:
+        if isinstance(X, np.ndarray):
             squares = row_squares(Operand(X, self._centre))
+        else:
+            squares = Compressed(X, reused=False).row_sums(None)[1]
         if not np.isfinite(squares).all():
             largest_entry(X, "X")
         return self._gamma * squares

@@ -4,6 +4,8 @@ The array's upper triangle holds K. Its lower triangle has room for a float32 Ch
 which takes half the time of a float64 one and, with refinement against K, loses nothing.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import linalg
 from scipy.linalg.blas import dsyr2
@@ -38,7 +40,8 @@ def fit_kernel_ridge(
     targets = DenseDesign(y, weights, centre=fit_intercept, name="y", in_range=True)
     root = np.ones(n) if weights is None else np.sqrt(weights)
     unit = (root / np.sqrt(targets.total_weight))[:, None]
-    right_sides, matrix, pull = targets.rows(), np.empty((n, n)), np.zeros((n, 1))
+    right_sides = targets.rows(out=np.empty(y.shape, order="F"))  # as LAPACK reads them
+    matrix, pull = np.empty((n, n)), np.zeros((n, 1))
 
     def build() -> Array:
         """The weighted kernel, centred in feature space if there is an intercept."""
@@ -49,19 +52,20 @@ def fit_kernel_ridge(
             dsyr2(-1, half[:, 0], unit[:, 0], a=matrix.T, lower=1, overwrite_a=1)
         return matrix
 
-    dual, left = np.empty(y.shape), np.ones(len(alphas), bool)
-    distinct = np.unique(alphas)
+    dual, left = right_sides, np.ones(len(alphas), bool)
+    distinct = sorted(set(alphas.tolist()))
     for alpha in distinct if len(distinct) <= MOST_FACTORISATIONS else ():
-        chosen = alphas == alpha
+        chosen: Any = alphas == alpha if len(distinct) > 1 else slice(None)
         if (solved := _by_cholesky(build(), alpha, right_sides[:, chosen])) is not None:
             dual[:, chosen], left[chosen] = solved, False
     if left.any():
         require_memory(4 * n * n, f"The eigenvectors of the kernel matrix of {n} rows", remedy)
         dual[:, left] = _by_eigenvectors(build(), alphas[left], right_sides[:, left], pull)
+    intercept = np.zeros(len(alphas))
     if fit_intercept:
         dual -= unit * np.sum(unit * dual, axis=0)
-    intercept = targets.mean.high - np.sum(pull * dual, axis=0) / np.sqrt(targets.total_weight)
-    return dual * root[:, None], intercept
+        intercept = targets.mean.high - np.sum(pull * dual, axis=0) / np.sqrt(targets.total_weight)
+    return dual if weights is None else dual * root[:, None], intercept
 
 
 def _by_cholesky(matrix: Array, alpha: float, y: Array) -> Array | None:

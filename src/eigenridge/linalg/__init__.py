@@ -12,8 +12,10 @@ from .blas import (
     column_dots,
     column_norms,
     product,
+    repeated_one,
     solve_upper,
     symmetric_product,
+    times,
 )
 from .cholesky import Cholesky, cholesky
 from .decompositions import (
@@ -23,6 +25,7 @@ from .decompositions import (
     graded_svd,
     largest_eigenpairs,
     orthonormalise,
+    solve_shifted,
     thin_svd,
     triangular_condition,
 )
@@ -50,9 +53,12 @@ __all__ = [
     "product",
     "ratio",
     "remove_null_space",
+    "repeated_one",
     "require_memory",
+    "solve_shifted",
     "solve_upper",
     "symmetric_product",
     "thin_svd",
+    "times",
     "triangular_condition",
 ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -36,6 +37,16 @@ def product(A: Array, B: Array) -> Array:
     flip_a, flip_b = not A.flags.f_contiguous, not B.flags.f_contiguous
     with blas_for(flops):
         return dgemm(1, A.T if flip_a else A, B.T if flip_b else B, trans_a=flip_a, trans_b=flip_b)
+
+
+def repeated_one(shape: tuple[int, ...]) -> Array:
+    """Read-only ones that take no memory; several times quicker than `numpy.broadcast_to`."""
+    return np.ndarray(shape, np.float64, np.float64(1).tobytes(), strides=(0,) * len(shape))
+
+
+def times(factors: Array) -> Apply:
+    """Entrywise multiplication by `factors`."""
+    return partial(np.multiply, factors)
 
 
 def symmetric_product(lower: Array, vectors: Array) -> Array:

@@ -54,10 +54,24 @@ def largest_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
     return values[:found][::-1][:count], vectors[:, :found][:, ::-1][:, :count]
 
 
+def solve_shifted(matrix: Array, right_sides: Array, shifts: Array) -> tuple[Array, Array] | None:
+    """Every eigenvalue, ascending, and side by side the solutions with each matrix + shift I.
+
+    Those sums must be definite. None if the matrix is not finite.
+    """
+    team = threads.team(eigen_cycles(len(matrix), 1) / 2)
+    found = _kernels.eigen.solve_shifted(matrix, right_sides.T.copy(), shifts, team)
+    return found and (found[0], found[1].reshape(-1, len(matrix)).T)
+
+
 def thin_svd(matrix: Array) -> tuple[Array, Array, Array]:
     """U, s and Vᵀ."""
     if (flops := 6 * matrix.size * min(matrix.shape)) >= LONG:
         return interruptibly(flops, lambda: np.linalg.svd(matrix, full_matrices=False))
+    if 0 < matrix.size <= 10_000:  # SciPy's wrapper would outlast the call.
+        left, values, right, info = lapack.dgesdd(matrix, full_matrices=0)
+        if not info:
+            return left, values, right
     return linalg.svd(matrix, full_matrices=False, check_finite=False)
 
 
@@ -69,10 +83,9 @@ def graded_svd(matrix: Array) -> tuple[Array, Array, Array]:
     """
     with blas_for(10 * matrix.size * matrix.shape[1]):
         left, values, right = thin_svd(matrix)
-        norms = column_norms(matrix)
-        norms = norms[norms > 0]
-        lost = len(norms) and values[len(norms) - 1] < 1e-6 * values[0]
-        graded = lost and norms.min() < 1e-3 * norms.max()
+        norms = list(filter(None, column_norms(matrix).tolist()))
+        lost = norms and values[len(norms) - 1] < 1e-6 * values[0]
+        graded = lost and min(norms) < 1e-3 * max(norms)
         # One-sided Jacobi is several times slower, but blind to column scaling.
         flops = 100 * matrix.size * len(values)
         if graded and (found := interruptibly(flops, lambda: jacobi_svd(matrix))):
@@ -90,6 +103,11 @@ def triangular_condition(upper: Array) -> float:
 
 def orthonormalise(vectors: Array) -> tuple[Array, Array]:
     """Q and upper triangular R with Q R = vectors and a non-negative diagonal in R."""
+    if 0 < vectors.shape[1] <= 16 and vectors.size <= 200_000:  # Gram-Schmidt, while in cache
+        rows = np.array(vectors.T, np.float64, order="C")
+        upper = _kernels.eigen.orthonormalise_rows(rows)
+        if (upper.diagonal() > 1e-8 * column_norms(upper)).all():
+            return rows.T, upper
     with blas_for(2 * vectors.size * vectors.shape[1], eager=vectors.size > 200):
         # Cholesky QR is all level-3 BLAS, and as good as Householder's for near-orthogonal input.
         upper, info = lapack.dpotrf(product(vectors.T, vectors))

@@ -2,22 +2,23 @@
 
 import numpy as np
 
+from .._kernels.columns import centre_rows
 from .._kernels.factor import complete_gram
 from ..design import Design
 from ..design.operand import Operand
 from ..design.products import cycles, products
-from ..iterative.cg import times
-from ..linalg import Apply, Array, cholesky
+from ..iterative.objective import Terms
+from ..linalg import Apply, Array, cholesky, times
 from .losses import LogLoss
 
 
-def choose_form(design: Design, outputs: int, passes: int = 0) -> str:
+def choose_form(design: Design, outputs: int, passes: int) -> str:
     """'whole', 'blocks' (one for each class) or 'diagonal': the most that repays its cost.
 
-    `passes` is the most that a Newton step has taken so far.
+    `passes` is what a Newton step may take with the diagonal.
     """
-    order, one_pass = design.shape[1] + 1, 1.3 * design.pass_cost(outputs) + 5e5
-    allowance = max(10, passes) * one_pass
+    order, one_pass = design.shape[1] + 1, 1.3 * design.pass_cost(outputs) + 3e5
+    allowance = passes * one_pass
     if order**3 / 40 > allowance:
         return "diagonal"
     one_block = design.gram_cost(single=True) + 20 * order**2 + 2e5
@@ -28,24 +29,26 @@ def choose_form(design: Design, outputs: int, passes: int = 0) -> str:
     return "blocks" if outputs * (one_block + order**3 / 40) < allowance else "diagonal"
 
 
-def inverse_hessian(loss: LogLoss, prediction: Array, form: str) -> tuple[Apply, bool]:
+def inverse_hessian(loss: LogLoss, terms: Terms, form: str) -> tuple[Apply, bool]:
     """Multiplication by the inverse of the Hessian, or of its blocks or its diagonal.
 
     Also whether that gives the Newton step by itself.
     """
-    design, curvature = loss.design, loss.own_curvature(prediction)
+    design, curvature = loss.design, terms.second
     outputs = curvature.shape[1]
-    penalty = np.append(np.full(design.shape[1], loss.alphas[0]), 0)
+    penalty = np.full(design.shape[1] + 1, loss.alphas[0])
+    penalty[-1] = 0
     if form == "whole":
         if outputs > 1:
-            whole, damped = _factor(_couple_classes(loss, prediction), np.tile(penalty, outputs))
+            coupled = _couple_classes(loss, terms.expected)
+            whole, damped = _factor(coupled, np.tile(penalty, outputs))
         else:
             whole, damped = _factor_block(design, curvature[:, 0], penalty)
         # Without a penalty, what damping leaves out has no optimum to find.
         direct = not (damped and loss.alphas[0])
         return lambda gradient: whole(gradient.T.reshape(-1, 1)).reshape(outputs, -1).T, direct
     if form == "diagonal":
-        diagonal = np.column_stack([_diagonal(design, c) + penalty for c in curvature.T])
+        diagonal = _diagonal(design, curvature) + penalty[:, None]
         solve = times(np.divide(1, diagonal, out=np.zeros(diagonal.shape), where=diagonal > 0))
     else:
         solvers = [_factor_block(design, c, penalty)[0] for c in curvature.T]
@@ -55,31 +58,26 @@ def inverse_hessian(loss: LogLoss, prediction: Array, form: str) -> tuple[Apply,
 
     if outputs == 1:
         return solve, False
-    return lambda gradient: _sum_to_zero(solve(_sum_to_zero(gradient))), False
-
-
-def _sum_to_zero(parameters: Array) -> Array:
-    """Adding the same to every class changes no probability, so steps keep clear of it."""
-    return parameters - np.einsum("ij->i", parameters)[:, None] / parameters.shape[1]
-
-
-def _reweighted(design: Design, weights: Array) -> Design:
-    return design.reweighted(weights + 1e-100 * (1 if design.weights is None else design.weights))
+    # Adding the same to every class changes no probability, so steps keep clear of it.
+    return lambda gradient: centre_rows(solve(centre_rows(gradient))), False
 
 
 def _block(design: Design, weights: Array, single: bool) -> Array:
     """Σ weights_i z_i z_iᵀ, for z_i the centred row followed by a one."""
-    moments = _reweighted(design, weights).moments(single=single)
-    lever = np.append(moments.centre.x_mean.minus(design.mean), design.centred)
+    least = 1e-100 if design.weights is None else 1e-100 * design.weights
+    moments = design.reweighted(weights + least).moments(single=single)
+    lever = np.concatenate([moments.centre.x_mean.minus(design.mean), [design.centred]])
     block = lever[:, None] * (lever * moments.centre.weight)
     block[:-1, :-1] += moments.gram
     return block
 
 
-def _diagonal(design: Design, weights: Array) -> Array:
-    other = _reweighted(design, weights)
-    lever = np.append(other.mean.minus(design.mean), design.centred)
-    return np.append(other.squares, 0) + other.total_weight * lever**2
+def _diagonal(design: Design, curvature: Array) -> Array:
+    diagonal = np.empty((design.shape[1] + 1, curvature.shape[1]))
+    for k, weights in enumerate(np.ascontiguousarray(curvature.T)):
+        diagonal[:-1, k] = design.squares_with(weights)
+        diagonal[-1, k] = np.add.reduce(weights) * design.centred
+    return diagonal
 
 
 def _couple_classes(loss: LogLoss, prediction: Array) -> Array:

@@ -1,20 +1,20 @@
 """The binary and multinomial log losses."""
 
-from abc import abstractmethod
-from functools import cached_property
+from math import hypot, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import _kernels
 from .._kernels.columns import combine, dots
 from ..design import Design
-from ..iterative.objective import Objective
+from ..iterative.objective import Objective, Terms
 from ..linalg import EPS, Apply, Array
 
 
 def probabilities(scores: Array) -> Array:
     """Of each class; from one column of scores, of the second class of two."""
-    return _kernels.exponentials.probabilities(np.ascontiguousarray(scores, np.float64))
+    return _kernels.exponentials.probabilities(scores)
 
 
 def log_softmax(scores: Array) -> Array:
@@ -22,17 +22,46 @@ def log_softmax(scores: Array) -> Array:
     return shifted - np.log(np.einsum("ij->i", np.exp(shifted)))[:, None]
 
 
-class LogLoss(Objective):
-    """`y` has ones for the true class: one column if there are two classes, else one for each.
+class Trial(NamedTuple):
+    change: Array  # of the scores
+    terms: Terms
+    slope: float  # of the loss, without the penalty
+    gradient: Array
 
-    A probability near one has lost its distance from one, so the true class's is never used.
-    """
+
+class LogLoss(Objective):
+    """`y` has ones for the true class: one column if there are two classes, else one for each."""
 
     boldest_step = 1.0  # Few rows have the most curvature.
 
-    def gradient_noise(self, prediction: Array) -> float:
-        residuals = self.residuals(prediction)
-        return 4 * EPS * float(np.sqrt(np.einsum("ij,ik,ik->", self.weights, residuals, residuals)))
+    def terms(self, scores: Array) -> Terms:
+        return self.along(scores, scores, 0)[0]
+
+    def along(
+        self, scores: Array, change: Array, length: float, rows: slice = slice(None)
+    ) -> tuple[Terms, float]:
+        """The terms at scores + length * change, and the slope of the loss there."""
+        expected, first, second, slope, squares = _kernels.exponentials.log_loss_terms(
+            scores, change, length, self.y[rows], self.weights[rows]
+        )
+        return Terms(expected, first, second, 4 * EPS * sqrt(squares)), slope
+
+    def after_step(self, parameters: Array, scores: Array, step: Array) -> Trial:
+        """What a whole step from these parameters and their scores gives, in one read of X."""
+        changes, found = [], []
+
+        def derivatives(change: Array, rows: slice) -> Array:
+            changes.append(change)
+            found.append(self.along(scores[rows], change, 1, rows))
+            return found[-1][0].first
+
+        gradient = self.through_scores(step, derivatives, parameters + step)
+        if len(found) == 1:
+            return Trial(changes[0], *found[0], gradient)
+        parts, slopes = zip(*found, strict=True)
+        *arrays, noises = zip(*parts, strict=True)
+        expected, first, second, change = map(np.concatenate, (*arrays, changes))
+        return Trial(change, Terms(expected, first, second, hypot(*noises)), sum(slopes), gradient)
 
     def value(self, parameters: Array) -> float:
         scores = self.scores(parameters)
@@ -46,37 +75,20 @@ class LogLoss(Objective):
         """The fraction of these rows' weight that each class has, the first class of two last."""
         totals = np.einsum("ij,ik->k", self.weights[rows], self.y[rows])
         shares = totals / (self.weights[rows].sum() or np.inf)
-        return np.append(shares, 1 - shares) if len(shares) == 1 else shares
-
-    @abstractmethod
-    def own_curvature(self, prediction: Array) -> Array:
-        """The diagonal of the second derivative of each row's weighted loss."""
+        return np.concatenate([shares, 1 - shares]) if len(shares) == 1 else shares
 
 
 class BinaryLoss(LogLoss):
-    """Its prediction is the probability of the wrong class."""
-
     loss = "logistic"
     most_curvature = 0.25
 
-    @cached_property
-    def _wrong_way(self) -> Array:
-        return 1 - 2 * self.y
-
-    def prediction(self, scores: Array) -> Array:
-        return probabilities(scores * self._wrong_way)
-
-    def residuals(self, prediction: Array) -> Array:
-        return prediction * self._wrong_way
-
-    def own_curvature(self, prediction: Array) -> Array:
-        return self.weights * prediction * (1 - prediction)
-
-    def hessian(self, prediction: Array) -> Apply:
+    def hessian(self, terms: Terms) -> Apply:
         """With the curvatures for weights, a product is one pass over X."""
-        design, alphas, curvature = self.design, self.alphas, self.own_curvature(prediction)
+        design, alphas, curvature = self.design, self.alphas, terms.second
         bent = design.same_rows(curvature[:, 0])
-        with_level = self.pull_back(curvature, np.zeros(self.norms.shape)) * design.centred
+        with_level = np.zeros(self.norms.shape)
+        if design.centred:
+            with_level = self.pull_back(curvature, with_level)
 
         def multiply(change: Array) -> Array:
             image = with_level * change[-1, 0]
@@ -92,37 +104,11 @@ class MultinomialLoss(LogLoss):
     loss = "multinomial"
     most_curvature = 0.5
 
-    @cached_property
-    def _true_class(self) -> Array:
-        """Its place among all the entries."""
-        return np.arange(0, self.y.size, self.y.shape[1]) + self.y.argmax(axis=1)
+    def hessian(self, terms: Terms) -> Apply:
+        def bend(scores: Array, i: slice) -> Array:
+            return _kernels.exponentials.bend(scores, terms.expected[i], self.y[i], self.weights[i])
 
-    def _balanced(self, rows: Array) -> Array:
-        """Rows that add up to zero, with the true class's entry taken from the others."""
-        rows.put(self._true_class, 0)
-        rows.put(self._true_class, -np.einsum("ij->i", rows))
-        return rows
-
-    def prediction(self, scores: Array) -> Array:
-        return probabilities(scores)
-
-    def residuals(self, prediction: Array) -> Array:
-        return self._balanced(prediction - self.y)
-
-    def own_curvature(self, prediction: Array) -> Array:
-        rest = 1 - prediction
-        rest.put(self._true_class, -self._balanced(prediction.copy()).take(self._true_class))
-        return self.weights * prediction * rest
-
-    def hessian(self, prediction: Array) -> Apply:
-        weighted = self.weights * prediction
-
-        def bend(change: Array) -> Array:
-            change -= np.einsum("ik,ik->i", change, prediction)[:, None]
-            change *= weighted
-            return self._balanced(change)
-
-        return self._through_scores(bend)
+        return lambda change: self.through_scores(change, bend, change)
 
 
 def log_loss(design: Design, indicators: Array, alpha: float) -> LogLoss:

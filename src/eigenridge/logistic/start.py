@@ -12,7 +12,7 @@ from .newton import minimise_by_newton
 
 def first_guess(loss: LogLoss) -> Array:
     """The best model without features."""
-    parameters = np.zeros(loss.inverse_diagonal.shape)
+    parameters = np.zeros((loss.design.shape[1] + 1, loss.y.shape[1]))
     if loss.design.centred:
         logs = np.log(np.maximum(loss.class_shares(), 1e-15))
         parameters[-1] = logs[0] - logs[1] if loss.y.shape[1] == 1 else logs - logs.mean()
@@ -34,7 +34,9 @@ def _from_sample(loss: LogLoss, guess: Array) -> Array:
         return guess
     part = type(design)(design.X[rows], weights, centre=design.centred, in_range=True)
     monitor = Monitor("sample", 1, 0.1, 10)
-    found = minimise_by_newton(log_loss(part, loss.y[rows], loss.alphas[0] / 8), guess, monitor)[0]
+    found = minimise_by_newton(
+        log_loss(part, loss.y[rows].copy(), loss.alphas[0] / 8), guess, monitor
+    )[0]
     found[-1] += np.einsum("j,jk", design.mean.minus(part.mean), found[:-1])
     return found if monitor.converged else guess
 
@@ -58,8 +60,9 @@ def _from_row_space(loss: LogLoss, guess: Array, monitor: Monitor) -> Array:
     part = DenseDesign(vectors * roots, design.weights, centre=design.centred, in_range=True)
     small, inner = (
         log_loss(part, loss.y, alpha),
-        Monitor("rows", 1, monitor.tol / 3, monitor.max_iter),
+        Monitor("rows", 1, monitor.tol / 3, monitor.steps_left),
     )
-    found = minimise_by_newton(small, first_guess(small), inner)[0]
+    # These columns are orthogonal, so the diagonal preconditions well.
+    found = minimise_by_newton(small, first_guess(small), inner, most_passes=3)[0]
     whole = np.vstack([rows.matmat(product(vectors, found[:-1] / roots[:, None])), found[-1]])
     return min(whole, guess, key=loss.value)

@@ -1,15 +1,18 @@
 """The `sparse_cg` solver: conjugate gradients on the normal equations, primal or dual."""
 
+from math import log
+
 import numpy as np
 
 from .._kernels import threads
-from .._kernels.columns import combine
-from ..iterative.cg import ConjugateGradients
+from .._kernels.cg import ConjugateGradients
 from ..iterative.monitor import Monitor
 from ..linalg import Apply, Array
 from . import preconditioners
 from .bounds import DualBound, PrimalBound, is_unpenalised, prefers_dual
 from .problem import Problem
+
+ITERATION = 1e5  # the cycles that one takes besides its pass
 
 
 @threads.fixed()
@@ -23,43 +26,44 @@ def solve_cg(
     A, bound = (design.T, DualBound(problem)) if dual else (design, PrimalBound(problem))
     if dual:
         x, residual = np.zeros(problem.y.shape), problem.y.copy()
-        precondition: Apply = np.copy
+        precondition = None
     else:
         x = np.zeros((design.shape[1], len(alphas))) if start is None else start.copy()
         residual = np.array(design.rmatmat(problem.y) if start is None else problem.descent(x))
-        precondition = np.copy if unpenalised else preconditioners.jacobi(design, alphas)
+        precondition = None if unpenalised else preconditioners.jacobi(design, alphas)
 
-    def apply(vectors: Array) -> Array:
-        image = A.normal(vectors)
-        combine(image, None, vectors, alphas)
-        return image
-
-    def iterate(precondition: Apply, cycles: float) -> None:
-        state, history = ConjugateGradients(apply, precondition, x, residual), []
-        passes = cycles / A.pass_cost(len(alphas))
+    def iterate(precondition: Apply | None, cycles: float) -> None:
+        state = ConjugateGradients(A.normal, alphas, precondition, x, residual)
+        passes = cycles / (A.pass_cost(len(alphas)) + ITERATION)
+        done, goals, history = 0, None, []
         while True:
-            state.step(monitor.active)
-            if not monitor.record(bound(state.residual, state.x, state.condition)):
+            # Without a penalty, a step past the end would go astray.
+            most = 1 if unpenalised else min(max(done, 2), 8, monitor.steps_left)
+            steps = state.run(most, monitor.active, goals)
+            if not monitor.record(bound(residual, x, state.condition), steps):
                 return
-            history.append(monitor.errors.max())
+            history.append((done := done + steps, float(monitor.errors.max())))
             if _hopeless(history, monitor.tol, passes):
                 return
+            # The error falls with the residual, so it need not be bounded after every step.
+            goals = state.squares * (1.2 * monitor.tol / monitor.errors.clip(monitor.tol)) ** 2
 
     # The strong preconditioner has to repay its set-up and its dearer iterations.
     upgrade = np.inf if unpenalised else 4 * preconditioners.strong_cost(A)
     iterate(precondition, min(budget, upgrade))
-    if not (monitor.converged or monitor.spent) and upgrade < budget:
+    if not monitor.converged and monitor.steps_left > 0 and upgrade < budget:
         iterate(preconditioners.strong(A, alphas.min()) or precondition, budget - upgrade / 2)
     return design.rmatmat(x) if dual else x
 
 
-def _hopeless(errors: list[float], tol: float, passes: float) -> bool:
-    """Whether, at the rate of the later half of the iterations, `passes` will not be enough."""
-    done, half = len(errors), len(errors) // 2
+def _hopeless(history: list[tuple[int, float]], tol: float, passes: float) -> bool:
+    """Whether, at the rate of the later half of the iterations, `passes` will not be enough.
+
+    `history` holds the errors after some numbers of them.
+    """
+    done, best = history[-1][0], min(error for _, error in history)
     if done < max(4, passes / 25):
         return False
-    with np.errstate(all="ignore"):
-        rate = np.log(min(errors[:half]) / min(errors)) / (done - half)
-        return done > 2 * passes or not np.log(min(errors) / np.float64(tol)) < rate * (
-            passes - done / 2
-        )
+    before, half = min((error, steps) for steps, error in history if 2 * steps <= done)
+    rate = log(before / best) / (done - half) if best < np.inf else 0
+    return done > 2 * passes or not log(best / tol) < rate * (passes - done / 2)

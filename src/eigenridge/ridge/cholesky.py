@@ -22,8 +22,11 @@ from .refine import (
 TRUSTED_CONDITION = {False: 1e11, True: 2e5}
 
 
-def solve_cholesky(problem: Problem) -> Solution | None:
-    """The solution, or None if the problem is too ill-conditioned for the normal equations."""
+def solve_cholesky(problem: Problem, rough: bool) -> Solution | None:
+    """The solution, or None if the problem is too ill-conditioned for the normal equations.
+
+    If `rough`, float32 products are tried first.
+    """
     design = problem.design
     n, p = design.shape
     require_memory(
@@ -31,23 +34,29 @@ def solve_cholesky(problem: Problem) -> Solution | None:
         f"Solving the normal equations of a {n} x {p} matrix",
         "Use solver='sparse_cg' or 'auto'.",
     )
-    for single in (True, False) if uses_float32(problem) else (False,):
-        if n >= p:
-            moments = design.moments(problem.targets, single)
-            gram = moments.gram
-        else:
-            gram = nonsingular_kernel(design, single)
+    for single in (True, False) if rough and not problem.formed else (False,):
+        gram, cross = problem.formed or _normal_equations(problem, single)
+        if cross is None:
+            add_square(gram, centring_row(design))
         factor = factor_gram(gram, problem.alphas, problem.one_alpha, single)
         if (error := _trusted_error(problem, factor, single)) is None:
             continue
-        if n < p:
+        if cross is None:
             return Solution(solve_dual(problem, factor, error), "cholesky")
-        coef = factor.solve(moments.cross)
-        rough = needs_refinement(problem, error) and not is_settled(problem, factor, coef)
-        if rough or intercept_cancels(problem, coef):
+        coef = factor.solve(cross)
+        inexact = needs_refinement(problem, error) and not is_settled(problem, factor, coef)
+        if inexact or intercept_cancels(problem, coef):
             return refine_primal(problem, factor, coef, error, "cholesky")
         return Solution(coef, "cholesky")
     return None
+
+
+def _normal_equations(problem: Problem, single: bool) -> tuple[Array, Array | None]:
+    design = problem.design
+    if design.shape[0] < design.shape[1]:
+        return design.kernel(single), None
+    moments = design.moments(problem.targets, single)
+    return moments.gram, moments.cross
 
 
 def _trusted_error(problem: Problem, factor: Factor, single: bool) -> float | None:
@@ -74,15 +83,12 @@ def uses_float32(problem: Problem) -> bool:
     design, k = problem.design, len(problem.alphas)
     if not isinstance(design, DenseDesign) or design.X.size <= 100_000:
         return False
-    order = min(design.shape)
-    if problem.single and order >= (2 * k + 24 if max(design.shape) >= 4 * order else 4 * k + 12):
-        return order + 2 * k >= 80  # Refinement may not be needed, or is cheap.
-    if (
-        problem.single
-        and k >= 16
-        and design.shape[0] >= max(8 * design.shape[1], 2e7 / (order * k))
-    ):
-        # So many targets are too dear to refine, so it must be likely that they need none.
+    (n, p), order = design.shape, min(design.shape)
+    most_targets = (order - 24) / 2 if max(n, p) >= 4 * order else (order - 12) / 4
+    if problem.single and k <= most_targets and order + 2 * k >= 80:
+        return True  # Refinement may not be needed, or is cheap.
+    if problem.single and n >= 8 * p and p + 2 * k >= 24 and n * p * (p / 2 + k) >= 2e7:
+        # Refinement would cost what is saved, so it must be likely that none is needed.
         return sampled_condition(design, problem.alphas.min()) < 20
     # Nearly square data is ill-conditioned, and so takes more passes; the dual's are not fused.
     passes = (2 if design.shape[0] < design.shape[1] else 1) * (
@@ -108,10 +114,3 @@ def centring_row(design: Design) -> Array:
     n = design.shape[0]
     direction = np.ones(n) if design.root_weights is None else design.root_weights
     return direction * (design.centred * np.sqrt(design.squares.sum() / n / design.total_weight))
-
-
-def nonsingular_kernel(design: Design, single: bool = False) -> Array:
-    """The upper triangle of ZZᵀ plus the square of `centring_row`."""
-    kernel, null = design.kernel(single), centring_row(design)
-    add_square(kernel, null)
-    return kernel

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
+from math import log, sqrt
 from typing import Any
 
 from ..design import DenseDesign
@@ -11,7 +12,7 @@ from ..design.steepness import is_steep
 from ..iterative.monitor import Monitor
 from ..linalg import Array, column_norms, fits_in_memory
 from .bounds import is_unpenalised
-from .cg import solve_cg
+from .cg import ITERATION, solve_cg
 from .cholesky import solve_cholesky, uses_float32
 from .lsqr import solve_lsqr
 from .orthogonal import solve_orthogonal
@@ -51,14 +52,22 @@ def direct_cycles(order: int, gram_cycles: float, n_targets: int, one_alpha: boo
     return gram_cycles + order**3 / (40 if one_alpha else 1.5) + order**2 * (20 + n_targets / 2)
 
 
-def first_choice(direct: float, one_pass: float, exact: bool, single: bool) -> str:
+def easy_passes(shape: tuple[int, int], damping: float, tol: float) -> float:
+    """What conjugate gradients take on data without structure (Marchenko and Pastur, 1967).
+
+    `damping` is alpha over the mean eigenvalue. The smaller it is, the looser the error's bound.
+    """
+    root, damping = sqrt(min(shape) / max(shape)), min(max(damping, 1e-12), 1e12)
+    spread = sqrt(((1 + root) ** 2 + damping) / ((1 - root) ** 2 + damping))
+    return 3 + log((1 + 1 / damping) / max(tol, 1e-14)) / log(1 + 2 / (spread - 1 + 1e-9))
+
+
+def first_choice(direct: float, one_pass: float, easy: float) -> str:
     """The solver that `auto` starts with, from the cost of a direct solve and of a CG pass.
 
-    Conjugate gradients get a try if the direct solve costs more than they do on easy problems.
-    They take longer where they must be as `exact` as a direct solver.
+    Conjugate gradients get a try if the direct solve costs more than their `easy` passes.
     """
-    easy = (25 if single else 60) if exact else 40
-    return "sparse_cg" if direct > easy * (one_pass + 2e5) else "cholesky"
+    return "sparse_cg" if direct > easy * (one_pass + ITERATION) else "cholesky"
 
 
 def solve(problem: Problem, options: Options, start: Array | None = None) -> Solution:
@@ -76,7 +85,7 @@ def solve(problem: Problem, options: Options, start: Array | None = None) -> Sol
     if solver == "auto":
         return _solve_cheapest(problem, options, start)
     if solver == "cholesky":
-        return _solve_directly(problem)
+        return _solve_directly(problem, uses_float32(problem))
     if solver in ("qr", "svd"):
         return solve_orthogonal(problem, solver)
     return _iterate(problem, options, start)
@@ -90,8 +99,8 @@ def _helpful_start(problem: Problem, start: Array) -> Array | None:
     return start * (misfit + problem.alphas * column_norms(start) ** 2 < problem.targets.squares)
 
 
-def _solve_directly(problem: Problem) -> Solution:
-    return solve_cholesky(problem) or solve_orthogonal(problem, "qr", try_dual=False)
+def _solve_directly(problem: Problem, rough: bool) -> Solution:
+    return solve_cholesky(problem, rough) or solve_orthogonal(problem, "qr", try_dual=False)
 
 
 def _monitor(problem: Problem, options: Options) -> Monitor:
@@ -122,27 +131,33 @@ def _solve_cheapest(problem: Problem, options: Options, start: Array | None) -> 
     order = min(design.shape)
     if is_chunked(design.X):
         return _iterate(problem, replace(options, solver="sparse_cg"), start)
+    rough = uses_float32(problem)
     if order <= 256:
-        return _solve_directly(problem)
+        return _solve_directly(problem, rough)
     tall = design.tall()
-    direct = direct_cycles(order, tall.gram_cost(uses_float32(problem)), k, problem.one_alpha)
+    direct = direct_cycles(order, tall.gram_cost(rough), k, problem.one_alpha)
     options = replace(options, solver="sparse_cg")
     if not fits_in_memory((2 if problem.one_alpha else 4) * order**2):
         return _iterate(problem, options, start)
-    exact = isinstance(design, DenseDesign) or direct < 3e7  # Only large sparse data gets `tol`.
-    if first_choice(direct, tall.pass_cost(k), exact, problem.single) == "cholesky":
-        return _solve_directly(problem)
-    if exact and is_unpenalised(problem):  # An iteration would not see the weakest directions.
-        return _solve_directly(problem)
-    if direct < 100 * tall.pass_cost(k) and is_steep(tall, 8, equal_columns=tall is design):
-        return _solve_directly(problem)
-    if exact:
+    dense = isinstance(design, DenseDesign)
+    if exact := dense or order <= 750:  # Only large sparse data gets `tol`.
         options = replace(options, tol=min(options.tol, 1e-6 if problem.single else 1e-13))
+    if dense:  # It may not have been measured yet.
+        easy = 25.0 if problem.single else 60.0
+    else:
+        damping = problem.alphas.min() * order / (design.squares.sum() or 1)
+        easy = min(1.15 * easy_passes(design.shape, damping, options.tol), 60 if exact else 40)
+    if first_choice(direct, tall.pass_cost(k), easy) == "cholesky":
+        return _solve_directly(problem, rough)
+    if exact and is_unpenalised(problem):  # An iteration would not see the weakest directions.
+        return _solve_directly(problem, rough)
+    if direct < 100 * tall.pass_cost(k) and is_steep(tall, 8, equal_columns=tall is design):
+        return _solve_directly(problem, rough)
     with _monitor(problem, options) as monitor:
         coef = solve_cg(problem, monitor, start, budget=direct)
     if monitor.converged:
         return Solution(coef, "sparse_cg", n_iter=monitor.n_iter)
     try:
-        return _solve_directly(problem)
+        return _solve_directly(problem, rough)
     except MemoryError:  # Only an ill-conditioned problem needs more than was checked.
         return _iterate(problem, options, coef)

@@ -51,7 +51,7 @@ class Spectral:
 def ridge_gains(values: Array, alphas: Array) -> Array:
     """The spectral filter 1 / (value + alpha), with a column per alpha."""
     shifted = values[:, None] + alphas
-    return np.divide(1, shifted, out=np.zeros(shifted.shape), where=shifted != 0)
+    return np.divide(1, shifted, out=shifted, where=shifted != 0)
 
 
 def factor_gram(gram: Array, alphas: Array, one_alpha: bool, single: bool = False) -> Factor:

@@ -77,17 +77,18 @@ def fit_ridge(
     if start is not None and start.shape != (design.shape[1], targets.shape[1]):
         start = None
     try:
-        solution = _fit(Problem(design, targets, alphas), Units(), options, start)
+        solution = fit_problem(Problem(design, targets, alphas), Units(), options, start)
     except OutOfRange:
         design, targets, units = normalised(design, targets, alphas.max(), options.penalty)
-        solution = _fit(Problem(design, targets, units.alphas(alphas)), units, options, None)
+        solution = fit_problem(Problem(design, targets, units.alphas(alphas)), units, options, None)
     if isinstance(rows, Summary) and fit_intercept:
         means = rows.centre.x_mean, rows.centre.y_mean
         return replace(solution, intercept=intercept_for(*means, solution.coef))
     return replace(solution, coef=occupied.widened(solution.coef)) if occupied else solution
 
 
-def _fit(problem: Problem, units: Units, options: Options, start: Array | None) -> Solution:
+def fit_problem(problem: Problem, units: Units, options: Options, start: Array | None) -> Solution:
+    """As `fit_ridge`, for data that is these `units` times the user's."""
     design, penalty = problem.design, options.penalty
     if penalty.plain:
         solution = solve(problem, options, start)

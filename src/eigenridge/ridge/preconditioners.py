@@ -8,8 +8,7 @@ from scipy.linalg import lapack
 
 from ..design import DenseDesign, Design, SparseDesign, make_design
 from ..design.inputs import as_matrix
-from ..iterative.cg import times
-from ..linalg import Apply, Array, blas_for, cholesky, product, symmetric_product
+from ..linalg import Apply, Array, blas_for, cholesky, product, symmetric_product, times
 from .cholesky import centring_row
 
 

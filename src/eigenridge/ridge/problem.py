@@ -19,6 +19,8 @@ class Problem:
     targets: Design  # centred and weighted like the design
     alphas: Array
     free: Array | None = None  # which columns have no penalty; only `dispatch.solve` heeds it
+    # ZᵀZ and ZᵀY, or for wide data ZZᵀ alone, if at hand; `solve_cholesky` overwrites the matrix.
+    formed: tuple[Array, Array | None] | None = None
 
     @cached_property
     def y(self) -> Array:

@@ -3,11 +3,10 @@
 import numpy as np
 
 from ..design import DenseDesign
-from ..iterative.cg import times
 from ..iterative.monitor import Monitor
-from ..iterative.objective import Objective
+from ..iterative.objective import Objective, Terms
 from ..iterative.sag import minimise_by_sag
-from ..linalg import Apply, Array, column_norms
+from ..linalg import EPS, Apply, Array, column_norms
 from .bounds import is_unpenalised
 from .cg import solve_cg
 from .problem import Problem
@@ -17,11 +16,12 @@ class SquaredLoss(Objective):
     loss = "squared"
     most_curvature = 1.0
 
-    def prediction(self, scores: Array) -> Array:
-        return scores
+    def terms(self, scores: Array) -> Terms:
+        noise = EPS * float(np.sqrt(self.design.total_weight))
+        return Terms(scores, self.weights * (scores - self.y), self.weights, noise)
 
-    def hessian(self, prediction: Array) -> Apply:
-        return self._through_scores(times(self.weights))
+    def hessian(self, terms: Terms) -> Apply:
+        return lambda change: self.through_scores(change, lambda s, i: s * self.weights[i], change)
 
     def _ratio(self, change: Array, whole: Array, floor: float) -> float:
         return float((column_norms(change) / np.maximum(column_norms(whole), floor)).max())

@@ -44,6 +44,8 @@ class _Models(NamedTuple):
 
 
 def _block(kernel: Array, rows: Array, columns: Array) -> Array:
+    if len(rows) == len(columns) == len(kernel) and rows is columns:
+        return kernel.copy()
     block = np.empty((len(rows), len(columns)))
     for top in range(0, len(rows), 64):  # Indexing both ways at once is several times slower.
         kernel[rows[top : top + 64]].take(columns, 1, block[top : top + 64], "clip")
@@ -89,8 +91,7 @@ class Dual(Route):
         errors = count_interpolated(
             block, features, spectrum, gains, wanted, generalised, setting.single
         )
-        idle = np.flatnonzero(setting.weights == 0)
-        if wanted.errors and len(idle):
+        if wanted.errors and len(idle := np.flatnonzero(setting.weights == 0)):
             kernel = self._kernel(setting.weights)
             errors = errors.merge(self._count_errors(kernel, fit, idle, filters, wanted))
         return errors
@@ -204,6 +205,14 @@ class LinearDual(Dual):
             return None
         coef = self._coefficients(dual).astype(result_dtype(design.X), copy=False)
         return Chosen(coef, intercept_for(design.mean, Mean.at(level), coef), dual)
+
+    def formed(self) -> tuple[Array, None] | None:
+        if (design := self._design).shape[0] == design.shape[1]:  # A square fit takes the columns.
+            return None
+        kernel = self._shared_kernel
+        del self._shared_kernel
+        complete_gram(kernel, None, None, design.root_weights)
+        return kernel, None
 
     def _coefficients(self, duals: Array) -> Array:
         coefs = self._rows.rmatmat(duals)

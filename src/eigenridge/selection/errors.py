@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .._kernels import threads
+from .._kernels.columns import dots
 from .._kernels.errors import add_errors
 from ..design import Samples
 from ..design.affine import centred_product
@@ -92,25 +93,25 @@ def count_errors(
     rooms: Array | None = None,
 ) -> Errors:
     """Errors (y - level - prediction) / room; without a `level`, the predictions are residuals."""
-    (m, k), shares = block.y.shape, np.ones(block.y.shape[1])
+    m, k = block.y.shape
+    shares = np.ones(k) if wanted.shares is None else wanted.shares
     roots = None if block.weights is None else np.sqrt(block.weights)
-    sums, totals = np.zeros((2, n_models, k)), np.zeros((m, n_models))
+    sums = np.zeros((2, n_models, k))
     kept = np.empty((m, n_models, k)) if wanted.errors else None
 
-    def work(targets: slice) -> Array | None:
+    def work(targets: slice) -> Array:
         errors = np.ascontiguousarray(predict(targets))
         y = None if level is None else np.subtract(block.y[:, targets], level[targets], order="C")
         part = np.zeros((2, *errors.shape[1:]))
-        total = None if wanted.shares is None else np.empty((m, n_models))
-        used = shares if wanted.shares is None else wanted.shares
-        add_errors(errors, y, rooms, roots, used[targets], part, total)
+        total = np.empty((0 if wanted.shares is None else m, n_models))
+        add_errors(errors, y, rooms, roots, shares[targets], part, total if len(total) else None)
         sums[:, :, targets] = part
         if kept is not None:
             kept[:, :, targets] = errors
         return total
 
     tiles = [slice(first, first + _tile(n_models)) for first in range(0, k, _tile(n_models))]
-    threads.run(work, tiles, lambda total: None if total is None else threads.add_to(totals, total))
+    totals = threads.fold(work, tiles, threads.add_to)
     assert block.index is not None
-    pooled = np.einsum("ij,ij->j", totals, totals)
+    pooled = np.zeros(n_models) if wanted.shares is None else dots(totals, totals)
     return Errors(sums, pooled, [] if kept is None else [(block.index, kept)])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._kernels.factor import restore_upper
 from ..linalg import Array, cholesky, eigen_cycles
 from .filters import Filters
 from .route import SCORE_CONDITION
@@ -15,14 +16,19 @@ def factoring_pays(order: int, filters: Filters, n_targets: int, graded: bool = 
 
 
 def solve_each(matrix: Array, right_sides: Array, alphas: Array) -> tuple[Array, float] | None:
-    """Solutions of shape (order, alphas, targets), and the worst condition; None if that is bad."""
+    """Solutions of shape (order, alphas, targets), and the worst condition; None if that is bad.
+
+    The matrix is symmetric and overwritten.
+    """
+    diagonal = matrix.diagonal().copy()
     solutions, worst = np.empty((len(matrix), len(alphas), right_sides.shape[1])), 0.0
     for position in np.argsort(alphas):
-        factor = cholesky(matrix, alphas[position])
+        if worst:
+            restore_upper(matrix, diagonal)
+        factor = cholesky(matrix, alphas[position], overwrite=True)
         if not factor.condition <= SCORE_CONDITION:
             return None
         solutions[:, position], worst = factor.solve(right_sides), max(worst, factor.condition)
-        del factor  # before the next is made
     return solutions, worst
 
 

@@ -28,6 +28,10 @@ class Filters:
         """How many leading directions the models use; None for all."""
         return None if self.counts is None else int(self.counts.max())
 
+    @property
+    def least(self) -> float:
+        return float(min(self.alphas.tolist()))
+
     def gains(self, values: Array) -> Array:
         """What each model multiplies Vᵀ Zᵀ y by, a column each; `values` descend."""
         gains = ridge_gains(values, self.alphas)
@@ -35,7 +39,7 @@ class Filters:
 
     def weakest(self, values: Array) -> float:
         """The least that any model divides by."""
-        return float(values[: self.most][-1] + self.alphas.min())
+        return float(values[: self.most][-1]) + self.least
 
 
 def as_grid(alphas: Any) -> Filters | None:
@@ -44,7 +48,7 @@ def as_grid(alphas: Any) -> Filters | None:
         return None
     numeric = np.asarray(alphas).dtype.kind in "fiuO"
     grid = np.array(as_numbers(alphas, "alphas") if numeric else [], np.float64, ndmin=1)
-    if grid.ndim != 1 or not grid.size or not ((grid >= 0) & (grid < np.inf)).all():
+    if grid.ndim != 1 or not grid.size or not all(0 <= a < np.inf for a in grid.tolist()):
         raise ValueError(
             f"alphas is {alphas!r}; use 'auto', or a list of finite numbers that are zero or more."
         )

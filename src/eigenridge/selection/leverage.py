@@ -19,13 +19,12 @@ def count_left_out(
     """Rows with less room than `least_room` are not counted, but listed as doubtful."""
     filters, centre, gains = family.filters, family.centre, family.gains
     for_mean, loosest = setting.centred / centre.weight, filters.alphas.argmin()
-    used = setting.centred + degrees_of_freedom(family.spectrum.values, filters)
-    mean_room = 1 - used / np.count_nonzero(setting.weights)
 
     def work(block: Samples) -> Errors:
         features = None
         if generalised:
-            rooms = np.tile(mean_room, (len(block.y), 1))
+            used = setting.centred + degrees_of_freedom(family.spectrum.values, filters)
+            rooms = np.tile(1 - used / setting.counted, (len(block.y), 1))
         elif block.weights is None:
             features = family.features(block)
             rooms = centred_product(np.square(features), -gains)
@@ -38,10 +37,11 @@ def count_left_out(
         cramped = rooms[:, loosest] < least_room
         if block.weights is not None:
             cramped &= block.weights > 0
-        rooms[cramped] = np.inf
+        if any_cramped := np.count_nonzero(cramped):
+            rooms[cramped] = np.inf
         predict = family.predictor(block, features)
         errors = count_errors(block, predict, centre.y_mean.high, len(filters), wanted, rooms)
-        if cramped.any():
+        if any_cramped:
             assert block.index is not None
             errors.doubtful.append(positions(block.index)[cramped])
         return errors

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..design import Samples
 from ..design.inputs import FLOAT32
-from ..linalg import Array
+from ..linalg import Array, repeated_one
 from ..ridge.penalty import Penalty
 from .errors import Errors, Wanted
 from .filters import Filters
@@ -33,7 +33,13 @@ class Setting:
     @property
     def weights(self) -> Array:
         samples = self.samples
-        return np.broadcast_to(1.0, len(samples.y)) if samples.weights is None else samples.weights
+        return repeated_one((len(samples.y),)) if samples.weights is None else samples.weights
+
+    @property
+    def counted(self) -> int:
+        """The rows that have any weight."""
+        weights = self.samples.weights
+        return len(self.samples.y) if weights is None else int(np.count_nonzero(weights))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -67,6 +73,10 @@ class Route(ABC):
 
     def chosen(self, filters: Filters) -> Chosen | None:
         """The fit for one filter, or one per target; None if a fit of its own would be better."""
+        return None
+
+    def formed(self) -> tuple[Array, Array | None] | None:
+        """What `Problem.formed` holds for all rows and a plain penalty, if the route has it."""
         return None
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from ..design import DenseDesign, Design, Samples
+from ..design import DenseDesign, Design, Moments, OutOfRange, Samples
 from ..design.chunked import is_too_wide
 from ..design.chunks import is_chunked
 from ..linalg import Array, fits_in_memory
@@ -32,17 +32,36 @@ class Prepared:
     design: Design
     targets: Design
     units: Units
+    moments: Moments | None  # if the pass that measured the data formed them
 
 
 def prepare(
-    samples: Samples, centred: bool, penalty: Penalty, alphas: Array | None, most_condition: float
+    samples: Samples,
+    centred: bool,
+    penalty: Penalty,
+    alphas: Array | None,
+    most_condition: float,
+    split: bool = False,
 ) -> Prepared:
+    """If the rows are to be `split`, the moments of the whole will come from those of its parts."""
     samples = samples.by_rows()
     largest = 0 if alphas is None else alphas.max()
-    design, targets, units = measured(*samples.designs(centred), largest, penalty)
+    (n, p), designs, moments = samples.X.shape, samples.designs(centred), None
+    # Standardising needs centred moments.
+    if (
+        not split
+        and (centred or not penalty.standardize)
+        and p < min(n, 1000)
+        and not is_chunked(samples.X)
+    ):
+        with suppress(OutOfRange):
+            moments = designs[0].moments(designs[1])
+    design, targets, units = measured(*designs, largest, penalty)
     if units != Units():
         samples = replace(samples, X=design.X, y=targets.X)
-    return Prepared(Setting(samples, centred, penalty, most_condition), design, targets, units)
+    return Prepared(
+        Setting(samples, centred, penalty, most_condition), design, targets, units, moments
+    )
 
 
 def is_too_large(design: Design, count: int | None = None) -> bool:
@@ -68,7 +87,7 @@ def by_best_route(
         return job(Iterative(setting, splits(), tol))
     with suppress(Imprecise):
         if design.shape[0] > design.shape[1] or is_chunked(design.X):
-            return job(Primal(setting, splits(), squared=True))
+            return job(Primal(setting, splits(), squared=True, whole=prepared.moments))
         if setting.penalty.free is None:
             return job(LinearDual(setting, splits(), design))
     return job(Primal(setting, splits(), squared=False))

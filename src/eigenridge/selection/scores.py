@@ -89,22 +89,23 @@ def wanted_of_left_out(samples: Samples, scoring: Scoring) -> Wanted:
 
 
 def score_left_out(errors: Errors, samples: Samples, scoring: Scoring, y_unit: float) -> Scores:
-    rows = np.arange(n := len(samples.y))
+    n = len(samples.y)
     if scoring.keeps_errors:
+        rows = np.arange(n)
         kept = errors.of_rows(rows)
     results = _results(samples, kept, scoring, y_unit) if scoring.store else None
     if callable(scoring.rule):
         predictions = _predictions(samples, kept, y_unit)
         mean = scoring.rule(None, rows, predictions)
         return Scores(mean, _jackknife(scoring.rule, predictions, mean), results)
-    targets, squares = _centred(samples), errors.sums[0]
     # As in scikit-learn, the default divides by the number of rows, whatever their weights.
-    size = n if scoring.rule == "auto" else targets.total_weight
-    shares = _per_variance(targets) if scoring.rule == "r2" else 1
+    size = n if scoring.rule == "auto" or samples.weights is None else samples.weights.sum()
+    squares, targets = errors.sums[0], _centred(samples) if scoring.rule == "r2" else None
+    shares = _per_variance(targets) if targets else 1
     fourths = errors.sums[1] * shares**2 if scoring.per_target else errors.pooled
     spread = np.maximum(fourths - _combined(squares * shares, scoring) ** 2 / n, 0)
     error = np.sqrt(spread * n / (n - 1)) / size
-    if scoring.rule == "r2":
+    if targets:
         return Scores(_combined(_r2(squares, targets), scoring), error, results)
     return Scores(_combined(-squares / size, scoring), error, results, 1 / y_unit)
 
@@ -155,7 +156,7 @@ def _r2(squares: Array, targets: DenseDesign) -> Array:
 
 
 def _combined(by_target: Array, scoring: Scoring) -> Array:
-    return by_target if scoring.per_target else by_target.mean(axis=1)
+    return by_target if scoring.per_target else np.add.reduce(by_target, 1) / by_target.shape[1]
 
 
 def _predictions(samples: Samples, errors: Array, y_unit: float) -> Array:

@@ -8,16 +8,19 @@ from typing import Any, Literal
 import numpy as np
 
 from ..design import Samples
+from ..design.chunks import is_chunked
+from ..design.parameters import as_alphas
 from ..kernel.blocks import KernelMatrix
 from ..linalg import Array
 from ..ridge.dispatch import Options
-from ..ridge.model import Units, fit_ridge
+from ..ridge.model import Units, fit_problem, fit_ridge
 from ..ridge.penalty import Penalty
+from ..ridge.problem import Problem
 from .dual import KernelDual
 from .errors import Wanted
 from .filters import Filters
 from .route import SCORE_CONDITION, Chosen, Route, Setting
-from .routes import by_best_route, is_too_large, prepare
+from .routes import Prepared, by_best_route, is_too_large, prepare
 from .scores import Scores, Scoring, score_folds, score_left_out, wanted_of_left_out
 from .splits import Split, checked_splits
 
@@ -53,21 +56,32 @@ def search_linear(
 ) -> Search:
     """`filters` is None for alphas set by the data. Without `fit_best`, `chosen` may be None."""
     alphas = None if filters is None else filters.alphas
-    prepared = prepare(samples, centred, penalty, alphas, SCORE_CONDITION)
+    prepared = prepare(samples, centred, penalty, alphas, SCORE_CONDITION, split=callable(plan.cv))
     count = None if filters is None else filters.most
     iterate, units = callable(plan.cv) and is_too_large(prepared.design, count), prepared.units
-    job = partial(_search, filters=filters, plan=plan, units=units)
-    search, best = by_best_route(
-        prepared, job, partial(plan.splits, samples), Options().tol if iterate else None
-    )
-    if units == Units() and search.chosen is not None:
-        return search
-    if not fit_best:
-        return replace(search, chosen=None)
-    found = fit_ridge(prepared.setting.samples, best, centred, Options(penalty=penalty))
+
+    def job(route: Route) -> Search:
+        search, best = _search(route, filters, plan, units)
+        if units == Units() and search.chosen is not None:
+            return search
+        return replace(search, chosen=_refit(prepared, route, best) if fit_best else None)
+
+    splits = partial(plan.splits, samples)
+    return by_best_route(prepared, job, splits, Options().tol if iterate else None)
+
+
+def _refit(prepared: Prepared, route: Route, alphas: Array) -> Chosen:
+    """A fit of its own, which starts from the search's Gram matrix if it can."""
+    penalty, design, targets = prepared.setting.penalty, prepared.design, prepared.targets
+    if penalty.plain and not is_chunked(design.X) and (formed := route.formed()):
+        problem = Problem(design, targets, as_alphas(alphas, targets.shape[1]), formed=formed)
+        found = fit_problem(problem, Units(), Options("cholesky"), None)
+    else:
+        options = Options(penalty=penalty)
+        found = fit_ridge(prepared.setting.samples, alphas, prepared.setting.centred, options)
     assert found.intercept is not None
-    coef = units.users_coef(found.coef, prepared.design.dtype)
-    return replace(search, chosen=Chosen(coef, found.intercept / units.y))
+    coef = prepared.units.users_coef(found.coef, design.dtype)
+    return Chosen(coef, found.intercept / prepared.units.y)
 
 
 def search_kernel(
@@ -92,17 +106,18 @@ def _search(
         folds = route.folds(used, Wanted(scoring.keeps_errors))
         scores = score_folds(folds, samples, scoring, units.y)
     else:
-        if (count := np.count_nonzero(route.setting.weights)) < 2:
+        if (count := route.setting.counted) < 2:
             raise ValueError(
                 f"Leaving one row out needs two of positive weight, but n_samples={count}; "
                 "pass more rows."
             )
         errors = route.left_out(used, wanted_of_left_out(samples, scoring), plan.cv == "gcv")
         scores = score_left_out(errors, samples, scoring, units.y)
-    if np.isnan(scores.mean).all(axis=0).any():
+    top = np.fmax.reduce(scores.mean)
+    if np.count_nonzero(np.isnan(top)):
         raise ValueError("scoring gave NaN for every model; choose another scoring or cv.")
     # Of equal scores, the user's first wins; or on our own grid, the simplest model.
-    order = np.arange(len(used))[:: -1 if automatic else 1]
-    best = np.atleast_1d(order[np.nanargmax(scores.mean[order], axis=0)])
+    tied = (scores.mean == top).reshape(len(used), -1)
+    best = len(used) - 1 - tied[::-1].argmax(axis=0) if automatic else tied.argmax(axis=0)
     chosen = route.chosen(used[best]) if used.counts is None else None
     return Search(filters, scores, best, chosen), used.alphas[best]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._kernels.factor import complete_gram
 from ..design import Design, Moments
 from ..linalg import (
     EPS,
@@ -97,9 +98,11 @@ def _empty(p: int, k: int) -> Spectrum:
 
 def _live_columns(moments: Moments, scale: Array) -> tuple[Array, Array]:
     """The columns that are not zero, and their scaled Gram matrix."""
-    live = np.flatnonzero(moments.norms * scale)
+    live = (moments.norms * scale).nonzero()[0]
     gram = moments.gram if len(live) == len(scale) else moments.gram[np.ix_(live, live)]
-    return live, gram * scale[live] * scale[live, None]
+    gram = gram * scale[live]
+    gram *= scale[live, None]
+    return live, gram
 
 
 def _over_all_columns(
@@ -161,7 +164,7 @@ def from_kernel(
         mirror /= np.sqrt(mirror[0])
         image = product(kernel, mirror)
         image -= mirror * (np.sum(mirror * image) / 2)
-        kernel -= product(np.hstack([mirror, image]), np.hstack([image, mirror]).T).T
+        complete_gram(kernel, mirror[:, 0], image[:, 0], None)
         size, kernel = max(size, abs(kernel[0, 0])), kernel[1:, 1:]
     values, vectors = largest_eigenpairs(kernel, min(count or len(kernel), len(kernel)))
     if centred:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from scipy.sparse.linalg import ArpackNoConvergence
 
-from .. import _kernels
 from .._kernels import threads
+from ..design.passes import project_out
 from ..linalg import (
     EPS,
     Apply,
@@ -22,7 +22,7 @@ from ..linalg import (
     orthonormalise,
     product,
 )
-from .lanczos import Eigenpairs, project_out
+from .lanczos import Eigenpairs
 
 
 class Eigensolver(Protocol):
@@ -87,9 +87,9 @@ def leading_eigenpairs(
 
     solver, wanted, complete, runs = first, count, True, 0
     floor = (64 * EPS) ** 2 if lost else 64 * EPS
-    probe = np.cos(np.arange(order) ** 2.0)[:, None]
     while wanted := min(wanted, order - len(values)):
         if len(values):
+            probe = np.cos(np.arange(order) ** 2.0)[:, None]
             rest, zero = column_norms(deflated(probe))[0], floor * values[0]
             noise = 64 * EPS * (np.sqrt(values[0] * rest) if lost else values[0])
             if 1e16 * finest < values[0]:  # Rounding goes by columns, so measure it instead.
@@ -126,10 +126,7 @@ def leading_eigenpairs(
         if len(values):
             project_out(vectors, fresh)
         values, runs = np.append(values, found.values[keep]), runs + 1
-        if fresh.shape[1] <= 16:
-            _kernels.eigen.orthonormalise_rows((fresh := np.asfortranarray(fresh)).T)
-        else:
-            fresh = orthonormalise(fresh)[0]
+        fresh = orthonormalise(fresh)[0]
         descending = np.argsort(-values, kind="stable")
         vectors = np.hstack([vectors, fresh])[:, descending] if runs > 1 else fresh
         values = values[descending]
@@ -148,7 +145,7 @@ def leading_eigenpairs(
         # Rough vectors of different runs are orthogonal, but their images are not yet.
         values, rotation = largest_eigenpairs(product(vectors.T, apply(vectors)), len(values))
         vectors = product(vectors, rotation)
-    values = np.pad(values[:count], (0, max(0, count - len(values))))
+    values = np.concatenate([values, np.zeros(count)])[:count]
     return values, complete_basis(vectors[:, :count], count)
 
 

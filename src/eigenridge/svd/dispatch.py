@@ -1,7 +1,7 @@
 """Choosing and running an SVD solver."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -85,17 +85,15 @@ def _lanczos_budget(tall: Design, count: int) -> float:
     if order**2 > max(allowed, 1e6) or not fits_in_memory(2 * order**2):
         return np.inf
     by_gram, one_pass = gram_route_cost(tall, count), tall.pass_cost(block_width(count))
-    budget = budget_for(order, count, one_pass, by_gram)
-    if budget == np.inf or not isinstance(tall, DenseDesign):
-        return budget
-    wins_if_steep = lanczos_cycles(order, count, one_pass, steep=True) < by_gram
-    return np.inf if wins_if_steep and is_steep(tall, count) else 0
+    looks_steep = partial(is_steep, tall, count) if isinstance(tall, DenseDesign) else None
+    return budget_for(order, count, one_pass, by_gram, looks_steep)
 
 
 def _is_quicker_exactly(tall: Design, count: int) -> bool:
     """Whether the Gram route costs less than even the shortest iteration."""
-    quickest = lanczos_cycles(tall.shape[1], count, tall.pass_cost(block_width(count)), steep=True)
-    return tall.shape[1] <= 500 and gram_route_cost(tall, count) < quickest
+    return (order := tall.shape[1]) <= 500 and gram_route_cost(tall, count) < lanczos_cycles(
+        order, count, tall.pass_cost(block_width(count)), steep=True
+    )
 
 
 def _has_giant_column(design: Design) -> bool:
@@ -119,7 +117,6 @@ def decompose(design: Design, count: int, options: Options) -> Decomposition:
         return decompose_by_gram(tall, count)
     if solver == "full":
         return decompose_fully(tall).leading(count)
-    tall.measure()
     require_memory(
         (6 * tall.shape[1] + tall.shape[0] * tall.transposed) * count,
         f"Finding {count} components of a {design.shape[0]} x {design.shape[1]} matrix",

@@ -36,15 +36,14 @@ class _Matrix:
             design: Design = OperatorDesign(A, name=name)
         else:
             design = make_design(as_matrix(A, name), name=name)
-        # The pass that forms a dense Gram matrix measures it too.
-        self.design, self.unit = (design, 1.0) if isinstance(A, np.ndarray) else design.in_range()
+        self.design, self.unit = design, 1.0
         self.order = min(design.shape) // self.copies
 
     def triplets(self, count: int, options: Options, smallest: bool = False) -> Triplets:
         """U, s and Vᴴ, descending."""
 
         def job(design: Design, unit: float) -> Triplets:
-            self.design, self.unit = design, self.unit * unit
+            self.design, self.unit = design, unit
             return self._triplets(count, options, smallest)
 
         return self.design.try_in_range(job)
@@ -52,7 +51,6 @@ class _Matrix:
     def _triplets(self, count: int, options: Options, smallest: bool) -> Triplets:
         design, real_count = self.design, count * self.copies
         if smallest:
-            design.measure()
             tall = design.tall()
             left, values, right = smallest_triplets(tall, real_count, options)
             left, right = (right, left) if tall.transposed else (left, right)

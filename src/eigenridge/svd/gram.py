@@ -38,8 +38,6 @@ def eigen_cost(order: int, count: int) -> float:
 
 def _eigen_costs(order: int, count: int, started: bool = False) -> tuple[float, float]:
     """Directly, and by Lanczos; `started` from as many vectors that are nearly right."""
-    if order <= 100:
-        return eigen_cycles(order, count), np.inf
     if started:
         step = passes.pass_cycles(order**2, count) + step_cycles(order, 3 * count, count)
         return eigen_cycles(order, count), 1e6 + 5 * step
@@ -51,7 +49,7 @@ def top_of_matrix(
     gram: Array, count: int, tol: float, start: Array | None = None
 ) -> tuple[Array, Array]:
     """The leading eigenpairs; `start` holds vectors that are nearly those."""
-    if (order := len(gram)) <= 100:
+    if (order := len(gram)) <= 100:  # Comparing the costs would add to them.
         return largest_eigenpairs(gram, count)
     width = block_width(count)
     directly, by_lanczos = _eigen_costs(
@@ -141,7 +139,7 @@ def _guarded(count: int) -> int:
 def _float32_cost(tall: Design, count: int) -> float:
     """Of the Gram matrix in float32 and its repair, which float32 data seldom needs."""
     order, width = tall.shape[1], _guarded(count)
-    if not isinstance(tall, DenseDesign) or 4 * width > order:
+    if not isinstance(tall, DenseDesign) or 4 * width > order or tall.X.size < 20_000:
         return np.inf
     repair = tall.pass_cost(width) + min(_eigen_costs(order, width, started=True))
     return tall.gram_cost(single=True) + repair * (0.3 if tall.dtype == FLOAT32 else 1.4)

@@ -1,15 +1,16 @@
 """Block Lanczos with thick restarts, for the largest eigenvalues of a semidefinite operator."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from .. import _kernels
-from .._kernels import threads
 from .._kernels.columns import combine
 from ..design import passes
 from ..design.affine import centred_product
 from ..design.operand import Operand
+from ..design.passes import project_out
 from ..linalg import EPS, Apply, Array, column_norms, eigen_cycles, graded_svd, largest_eigenpairs
 
 
@@ -20,20 +21,6 @@ class Eigenpairs:
     values: Array  # descending
     vectors: Array
     exhausted: bool = False  # whether the iteration limit stopped the run
-
-
-def project_out(basis: Array, block: Array) -> Array:
-    """Remove from `block`, in place, its part in orthonormal `basis`; return its coordinates."""
-    coordinates = np.empty((basis.shape[1], block.shape[1]))
-    if block.size <= 8192 and block.shape[1] <= 4 and block.flags.f_contiguous:
-        # Choosing a kernel and subtracting its result would take as long as the products.
-        team = threads.team(passes.pass_cycles(basis.size, block.shape[1], ways=2), 2 * block.size)
-        _kernels.thin.apply(
-            basis.T, -block, None, coordinates, None, block.T, 0, len(basis.T), team
-        )
-        return np.negative(coordinates, out=coordinates)
-    block -= passes.normal(Operand(basis.T), block, image=coordinates)
-    return coordinates
 
 
 def step_cycles(order: int, size: float, width: int) -> float:
@@ -202,8 +189,8 @@ class Lanczos:
         """Q, B and C with image = Q B + basis C, and Q orthonormal and orthogonal to the basis."""
         cleaned = project_out(basis, image)
         coupling = _orthonormalise(image)
-        before = max(abs(coupling).max(), abs(cleaned).max())
-        if coupling.diagonal().min() > max(before / 1000, 100 * EPS * scale):
+        before = max(map(abs, [*coupling.ravel().tolist(), cleaned.max(), cleaned.min()]))
+        if min(coupling.diagonal().tolist()) > max(before / 1000, 100 * EPS * scale):
             return image, coupling, cleaned
         # The space is (nearly) invariant. Go on in fresh directions where there are none left.
         directions, sizes, _ = graded_svd(coupling)
@@ -231,14 +218,23 @@ def lanczos_cycles(order: int, count: int, one_pass: float, steep: bool = False)
     return steps * (one_pass + step_cycles(order, size, width)) + 6 * eigen_cycles(int(size), count)
 
 
-def budget_for(order: int, count: int, one_pass: float, otherwise: float) -> float:
+def budget_for(
+    order: int,
+    count: int,
+    one_pass: float,
+    otherwise: float,
+    looks_steep: Callable[[], bool] | None = None,
+) -> float:
     """The cycles that Lanczos may spend, where another method would take `otherwise`.
 
-    If it wins only on a steep spectrum, it gets a try as long as that would need.
+    If it wins only on a steep spectrum, a look decides; or else it gets a try as long as that
+    would need.
     """
     if lanczos_cycles(order, count, one_pass) < otherwise:
         return np.inf
     steep = lanczos_cycles(order, count, one_pass, steep=True)
+    if looks_steep:
+        return np.inf if steep < otherwise and looks_steep() else 0
     return steep if 1.7 * steep < otherwise else 0
 
 

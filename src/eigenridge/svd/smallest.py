@@ -16,7 +16,6 @@ from .dispatch import Options
 def smallest_triplets(tall: Design, count: int, options: Options) -> tuple[Array, Array, Array]:
     """U, s and V, with the values descending."""
     n, order = tall.shape
-    tall.measure()
     if isinstance(tall, SparseDesign) and n * order**2 > 1e9 and 10 * count < order:
         if options.max_restarts or n * order**2 > 1e11:
             return _by_inversion(tall, count, options)
