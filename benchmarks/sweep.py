@@ -77,14 +77,21 @@ def own_error(model, call, given, data, result):
 
 
 def serve(connection):
+    """Measure a label's call on a case; or, if that has been done, only time it again."""
     warnings.simplefilter("ignore")
-    data = None
+    data, actions = None, {}
     while request := connection.recv():
         case, label = request
-        data = data if data and data.case == case else Data(case)
+        if not (data and data.case == case):
+            data, actions = Data(case), {}
         try:
             with threadpool_limits(case.threads):
-                connection.send(measure(*prepared(case, label, data)))
+                if label in actions:
+                    time.sleep(PAUSE)
+                    connection.send(typical_seconds(actions[label]))
+                else:
+                    actions[label], answer = prepared(case, label, data)
+                    connection.send(measure(actions[label], answer))
         except Exception as error:  # A peer may refuse, or fail on, a case.
             connection.send(f"{type(error).__name__}: {error}")
 
@@ -99,12 +106,17 @@ def measure(action, answer):
         start = time.perf_counter()
         result, bytes_ = peak_extra_bytes(action)
         times, peak = [*times, time.perf_counter() - start], min(peak, bytes_)
-    judged, end, later = answer(result), time.perf_counter() + 0.25, []
-    while times[-1] < 0.4 and (len(later) < 3 or time.perf_counter() < end):
+    judged = answer(result)
+    return typical_seconds(action) if times[-1] < 0.4 else min(times), peak, judged
+
+
+def typical_seconds(action):
+    times, end = [], time.perf_counter() + 0.25
+    while not times or time.perf_counter() < end or (len(times) < 3 and times[-1] < 0.4):
         start = time.perf_counter()
         action()
-        later.append(time.perf_counter() - start)
-    return statistics.median(later or [min(times)]), peak, judged
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
 
 
 class Library:
@@ -154,7 +166,13 @@ def compete(case, libraries):
         return ours, None, None
     accurate = {n: f for n, f in figures.items() if not f.error > max(ours.error, accuracy(case))}
     rival = min(accurate or figures, key=lambda name: figures[name][0 if accurate else 2])
-    return ours, rival, figures[rival]
+    return again(case, OURS, ours, libraries), rival, again(case, rival, figures[rival], libraries)
+
+
+def again(case, label, first, libraries):
+    """The better time of two rounds, since a shared machine slows down for seconds at a time."""
+    reply = libraries[label.partition(" ")[0]].run(case, label) if first.seconds < 1.5 else None
+    return first._replace(seconds=min(first.seconds, reply)) if isinstance(reply, float) else first
 
 
 def machine_limits(threads):

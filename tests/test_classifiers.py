@@ -78,6 +78,17 @@ def test_newton_cg_reaches_tol(rng, monkeypatch, form, n_classes, tol):
     assert relative(model.coef_, exact_logistic(X, labels)[0]) < tol
 
 
+@pytest.mark.parametrize("form", ["whole", "diagonal"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_newton_steps_a_block_of_rows_at_a_time(rng, monkeypatch, form, n_classes):
+    monkeypatch.setattr("eigenridge.logistic.newton.choose_form", lambda *_: form)
+    monkeypatch.setattr("eigenridge.design.dense.SHARED_CACHE", 12_000)
+    X, weights = rng.normal(5, [1, 2, 30, 0.1], (2000, 4)), rng.integers(0, 4, 2000)
+    labels = labels_for(rng, X, n_classes)
+    model = LogisticRegression(tol=1e-9).fit(X, labels, weights)
+    assert relative(model.coef_, exact_logistic(X, labels, 1, weights)[0]) < 1e-9
+
+
 def test_many_rows(rng):
     X = rng.standard_normal((40_000, 5))
     X[:, 4] = np.arange(40_000) % 997 == 1

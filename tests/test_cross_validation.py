@@ -6,7 +6,15 @@ import sklearn.pipeline
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import dense, exact_ridge, peak_bytes, refit_predictions, relative, word_counts
+from oracles import (
+    dense,
+    exact_ridge,
+    peak_bytes,
+    refit_predictions,
+    relative,
+    with_spectrum,
+    word_counts,
+)
 from scipy import sparse
 from sklearn import metrics
 from sklearn import model_selection as splitters
@@ -426,3 +434,25 @@ def test_folds_by_a_factor_for_each_alpha_or_by_the_spectrum(
     everyone = np.arange(len(y))
     fitted = refit_predictions(X, y, [model.alpha_], everyone, everyone, **options)
     assert relative(model.predict(X), fitted[:, :, 0]) < 1e-10
+
+
+@pytest.mark.parametrize("weighted", [True, False])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_ill_conditioned_wide_leave_one_out_needs_no_summary(rng, monkeypatch, weighted, form):
+    monkeypatch.setattr(routes, "Primal", None)
+    X, y = 7 + with_spectrum(rng, 9, 14, np.logspace(0, -6, 8))[0], rng.standard_normal(9)
+    w, alphas = rng.uniform(0.5, 2, 9) if weighted else None, [1e-14, 1e-9, 1e-3]
+    model = RidgeCV(alphas, store_cv_results=True).fit(form(X), y, w)
+    assert_allclose(model.cv_results_, exactly_left_out(X, y, alphas, w), rtol=1e-8)
+    assert relative(model.coef_, exact_ridge(X, y, model.alpha_, w)[0]) < 1e-9
+
+
+@pytest.mark.parametrize("shape", [(60, 12), (12, 20)])
+@pytest.mark.parametrize("cv", [None, 3])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_the_final_fit_is_refined_from_the_search_s_matrix(rng, monkeypatch, shape, cv, intercept):
+    monkeypatch.setattr("eigenridge.ridge.cholesky._normal_equations", None)
+    X, w = with_spectrum(rng, *shape, np.logspace(0, -3, 11))[0], rng.uniform(0.5, 2, shape[0])
+    y = rng.standard_normal(shape[0])
+    model = RidgeCV([1e-7], cv=cv, fit_intercept=intercept).fit(X, y, w)
+    assert relative(model.coef_, exact_ridge(X, y, 1e-7, w, intercept)[0]) < 1e-12

@@ -68,6 +68,14 @@ def test_products(case, k):
     )
 
 
+@given(designs())
+def test_squares_with_other_weights(case):
+    design, _, rng = case
+    plain = make_design(design.X, design.weights, centre=design.centred)
+    Z, weights = plain.same_rows().rows(), rng.random(design.X.shape[0])
+    assert_near(plain.squares_with(weights), weights @ Z**2, 1e-12)
+
+
 @given(designs(), st.booleans())
 def test_gram_and_kernel(case, single):
     design, Z, _ = case
@@ -211,3 +219,15 @@ def test_svd_flip_breaks_ties_by_position():
 @pytest.mark.parametrize(("u", "want"), [([[True]], 1), (np.array([[-128]], np.int8), 128)])
 def test_svd_flip_of_types_that_cannot_hold_the_result(u, want):
     assert svd_flip(u, None)[0] == want
+
+
+@pytest.mark.parametrize("layout", ["C", "F"])
+@pytest.mark.parametrize("k", [4, 5, 9, 50])
+@pytest.mark.parametrize("n", [3, 2000])
+def test_float32_maps_keep_their_digits_beside_large_levels(rng, layout, k, n):
+    units, levels = 10.0 ** rng.integers(-3, 4, 40), np.arange(40) % 3 * 1e4
+    X = np.asarray((rng.standard_normal((n, 40)) + levels) * units, "f4", layout)
+    V = (rng.standard_normal((40, k)) / units[:, None]).astype("f4")
+    offset = -(levels * units) @ V
+    got = affine_map(X, V, X.dtype, offset=offset)
+    assert relative(got, X.astype(float) @ V + offset) < 3e-7

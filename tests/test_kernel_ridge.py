@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.linalg import LinAlgWarning
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from eigenridge import KernelRidge
+from eigenridge import KernelRidge, KernelRidgeCV
 
 
 def gaussian(A, B, gamma):
@@ -121,9 +121,10 @@ def test_linear_kernel_beside_an_offset_and_a_large_column(rng):
     assert_allclose(model.dual_coef_, y - X @ coef - intercept, atol=1e-6)
 
 
-def test_an_alpha_lost_in_rounding_warns(rng):
+@pytest.mark.parametrize("model", [KernelRidge(), KernelRidgeCV([1])])
+def test_an_alpha_lost_in_rounding_warns(rng, model):
     with pytest.warns(LinAlgWarning, match="Raise alpha"):
-        KernelRidge(kernel="poly").fit(rng.normal(1e5, 1, (30, 2)), np.arange(30))
+        model.set_params(kernel="poly").fit(rng.normal(1e5, 1, (30, 2)), np.arange(30))
 
 
 @pytest.mark.parametrize("fitted", [np.asarray, sparse.csr_array, sparse.csc_array])

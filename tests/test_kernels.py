@@ -18,7 +18,7 @@ from scipy import linalg, sparse, special
 from test_design import LAYOUTS
 
 from eigenridge import _kernels
-from eigenridge._kernels import cg, columns, crew, errors, factor, means, signs
+from eigenridge._kernels import cg, columns, crew, factor, means, signs
 from eigenridge.design.compressed import minus_row
 from eigenridge.design.inputs import READ_IN_PLACE, as_matrix, compressed_rows
 from eigenridge.design.operand import Operand
@@ -614,6 +614,11 @@ def test_cholesky(rng):
     shared = S.copy()
     assert _kernels.dense64.factor_upper(shared, some_team(rng))
     assert_allclose(np.triu(shared).T, np.linalg.cholesky(S), rtol=0, atol=1e-14)
+    B = laid_out(rng, whole(rng, p, pick(rng, [0, *SMALL])))
+    shared[np.tril_indices(p, -1)] = np.nan
+    got = _kernels.dense64.solve_factored(shared, 1 / units, B, some_team(rng))
+    want = linalg.solve(S, B / units[:, None])
+    assert (abs(got * units[:, None] - want) <= 1e-14 * abs(want).max(axis=0, initial=0)).all()
     S[0, -1] = 2
     assert p == 1 or cholesky(S, 0).condition == np.inf
 
@@ -671,6 +676,7 @@ def test_deciding_entries(rng):
         assert_array_equal(flipped, X * found[:, None])
 
 
+@every_level
 @given(generators)
 def test_adding_errors(rng):
     m, count, k = pick(rng, [0, *SMALL]), pick(rng, SMALL), pick(rng, [1, 1, 2, 5])
@@ -680,7 +686,7 @@ def test_adding_errors(rng):
     want = predictions if targets is None else targets[:, None] - predictions
     want = (want.T / given_or(rooms, np.ones(1)).T).T
     squares = (want.T * given_or(roots, 1)).T ** 2
-    errors.add_errors(predictions, targets, rooms, roots, shares, sums, totals)
+    _kernels.errors.add_errors(predictions, targets, rooms, roots, shares, sums, totals)
     assert_array_equal(predictions, want)
     assert_array_equal(sums[0], squares.sum(axis=0))
     if totals is not None:
@@ -722,6 +728,7 @@ def valid_calls():
         (dense.apply, *square, ones(4), ones((4, 4)), *square, *every),
         (dense.write_rows, *square),
         (dense.factor_upper, np.eye(4), (1, 1)),
+        (dense.solve_factored, np.eye(4), ones(4), np.eye(4), (1, 1)),
         (products(dense.add_narrow_products), *square, *sums),
         (_kernels.thin.apply, *square, ones(4), ones((4, 4)), *square, *every),
         (_kernels.thin.add_column_sums, np.eye(4), ones((2, 4)), *every),

@@ -278,3 +278,11 @@ def test_an_intercept_far_below_the_mean_keeps_its_digits(rng):
     X = rng.uniform(0, 1000, (40, 1))
     y = X[:, 0] - 0.01 + 1e-3 * rng.standard_normal(40)
     assert Ridge(0).fit(X, y).intercept_ == pytest.approx(exact_ridge(X, y, 0)[1], rel=1e-14, abs=0)
+
+
+@pytest.mark.parametrize("shared", [0, 30])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_many_float32_rows_of_a_few_columns(rng, shared, order):
+    X = 100 + rng.standard_normal((80_000, 24)) + shared * rng.standard_normal((80_000, 1))
+    X, y = np.asarray(X, "f4", order), (X @ rng.standard_normal(24)).astype("f4")
+    assert relative(Ridge().fit(X, y).coef_, svd_ridge(X.astype(float), y.astype(float), 1)) < 3e-7

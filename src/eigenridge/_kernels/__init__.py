@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from .cpu import simd_levels
 
 if TYPE_CHECKING:
-    from . import compensated, eigen, exponentials, norms, sag, sparse, thin
+    from . import compensated, eigen, errors, exponentials, norms, sag, sparse, thin
     from . import dense as dense32
     from . import dense as dense64
 
@@ -16,6 +16,7 @@ __all__ = [
     "dense32",
     "dense64",
     "eigen",
+    "errors",
     "exponentials",
     "level",
     "norms",
@@ -32,6 +33,7 @@ _VECTORISED = (
     "dense32",
     "dense64",
     "eigen",
+    "errors",
     "exponentials",
     "norms",
     "sag",

@@ -19,7 +19,7 @@ ctypedef fused index:
 
 
 cdef enum:
-    # Bytes between what two hands write. A core prefetches past its own, and would steal the next's.
+    # Bytes between what two hands write: a core prefetches past its own, and steals the other's.
     GAP = 2048
 
 
@@ -99,6 +99,7 @@ cdef inline Py_ssize_t index_at(const void* indices, bint wide, Py_ssize_t i) no
 
 
 cdef inline int check_range(Py_ssize_t start, Py_ssize_t stop, Py_ssize_t size) except -1:
+    """Passes take a range of rows, so that positions past 32 bits can be tested quickly."""
     if not 0 <= start <= stop <= size:
         raise ValueError(f"{start}:{stop} is not within 0:{size}")
     return 0

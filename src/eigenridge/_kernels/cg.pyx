@@ -10,6 +10,10 @@ import numpy as np
 cnp.import_array()
 
 
+cdef inline double ratio(double above, double below, bint wanted) noexcept nogil:
+    return above / below if wanted and below > 0 else 0
+
+
 cdef class ConjugateGradients:
     """The state of the iteration for apply(x) + shifts * x = b, where `shifts` may be None.
 
@@ -69,7 +73,7 @@ cdef class ConjugateGradients:
                 factor[j], energy[j] = energy[j], 0
             add_dots(r, z, n, k, energy)
             for j in range(k):
-                factor[j] = energy[j] / factor[j] if factor[j] > 0 and (not moves or moves[j]) else 0
+                factor[j] = ratio(energy[j], factor[j], not moves or moves[j])
             combine_columns(d, factor, z, NULL, n, k)
         return 0
 
@@ -90,7 +94,7 @@ cdef class ConjugateGradients:
                 length[j] = squares[j] = 0
             add_dots(d, image, n, k, length)
             for j in range(k):
-                length[j] = energy[j] / length[j] if length[j] > 0 and (not moves or moves[j]) else 0
+                length[j] = ratio(energy[j], length[j], not moves or moves[j])
                 longest[j] = max(longest[j], length[j])
                 shortest[j] = min(shortest[j], length[j]) if length[j] > 0 else shortest[j]
             combine_columns(x, NULL, d, length, n, k)

@@ -18,17 +18,21 @@ from simd cimport (
     to_single, total_of, vdouble, vsingle, widen,
 )
 
+import numpy as np
+
 cnp.import_array()
 
 include "operand.pxi"
 include "arguments.pxi"
 include "tiles.pxi"
 include "packing.pxi"
+include "packing_down.pxi"
 include "storing.pxi"
 include "dense_sums.pxi"
 include "dense_narrow.pxi"
 include "dense_apply.pxi"
 include "cholesky.pxi"
+include "substitution.pxi"
 
 
 def write_rows(left, out not None):

@@ -138,8 +138,8 @@ def add_narrow_products(left, right, results, Py_ssize_t start, Py_ssize_t stop,
     read_sums(S, left, right, results, start, stop, team)
     job.order = max(S.A.columns + S.B.columns, round_up(S.A.columns, SIDE))
     # A shallow panel takes turns with memory more often, which is what limits a few columns.
-    job.depth = 64 if job.order <= 16 and runs_along_rows(&S.A) and sizeof(real) == 8 else 32 * LANES
-    job.depth = round_up(max(1, min(job.depth, stop - start)), LANES)
+    cdef bint shallow = job.order <= 16 and runs_along_rows(&S.A) and sizeof(real) == 8
+    job.depth = round_up(max(1, min(64 if shallow else 32 * LANES, stop - start)), LANES)
     job.tiles = sum([1 + (job.order - i - 2) // 3 for i in range(0, S.A.columns, SIDE)])
     cdef list keep = []
     cdef Py_ssize_t step = spread(job.depth), room = count_pairs(&job) + 2 * job.order

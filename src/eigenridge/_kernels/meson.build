@@ -34,6 +34,7 @@ vectorised = {
   'dense32': ['dense', '-ffp-contract=fast', '-DREAL=float'],
   'thin': ['thin', '-ffp-contract=fast'],
   'eigen': ['eigen', '-ffp-contract=fast'],
+  'errors': ['errors', '-ffp-contract=fast'],
   'exponentials': ['exponentials', '-ffp-contract=fast', '-fno-trapping-math'],
   'norms': ['norms', '-ffp-contract=fast', '-fno-trapping-math'],
   'sag': ['sag', '-ffp-contract=fast'],
@@ -42,7 +43,7 @@ vectorised = {
   # Error-free transformations need every operation rounded as written.
   'compensated': ['compensated', '-ffp-contract=off'],
 }
-plain = ['cg', 'columns', 'cpu', 'crew', 'errors', 'factor', 'jacobi', 'means', 'signs']
+plain = ['cg', 'columns', 'cpu', 'crew', 'factor', 'jacobi', 'means', 'signs']
 
 modules = {}
 foreach name : plain
@@ -71,7 +72,7 @@ foreach name, recipe : modules
 endforeach
 
 stubs = []
-foreach name : plain + ['compensated', 'dense', 'eigen', 'exponentials', 'norms', 'sag', 'sparse', 'thin']
+foreach name : plain + ['compensated', 'dense', 'eigen', 'errors', 'exponentials', 'norms', 'sag', 'sparse', 'thin']
   stubs += name + '.pyi'
 endforeach
 py.install_sources('__init__.py', 'blas_threads.py', 'threads.py', stubs, subdir: subdir)

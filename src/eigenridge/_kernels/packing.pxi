@@ -106,9 +106,6 @@ cdef inline void pack_window(
             j += DOUBLES
 
 
-include "packing_down.pxi"
-
-
 cdef struct Sink:
     bint down
     Panel panel

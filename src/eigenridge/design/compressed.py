@@ -147,10 +147,10 @@ def minus_row(X: Matrix, shift: Array) -> Matrix:
 
 
 def padded(vectors: Array) -> Array:
-    """A copy in the form that `Compressed.apply` takes."""
-    out = _kernels.sparse.padded_zeros(*vectors.shape)
-    out[:, : vectors.shape[1]] = vectors
-    return out
+    """In the form that `Compressed.apply` takes."""
+    if vectors.shape[1] == 1:
+        return readable(vectors, FLOAT64)
+    return padded_and_scaled(vectors, None, None)[0]
 
 
 def padded_and_scaled(

@@ -12,8 +12,8 @@ from .inputs import as_numbers
 
 def as_alphas(alpha: Any, n_targets: int) -> Array:
     """One penalty per target."""
-    if isinstance(alpha, float) and 0 <= alpha < np.inf:
-        return np.full(n_targets, alpha)
+    if isinstance(alpha, float | int) and 0 <= alpha < 1e308:
+        return np.full(n_targets, float(alpha))
     alphas = as_numbers(alpha, "alpha").astype(np.float64).ravel()
     if not ((alphas >= 0) & (alphas < np.inf)).all():
         raise ValueError(f"alpha is {alpha!r}; penalties must be finite and zero or more.")

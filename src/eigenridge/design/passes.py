@@ -20,13 +20,16 @@ def pass_cycles(elements: float, width: int, ways: int = 1, single: bool = False
     return min(cycles(elements, ways * width, single), elements * (0.5 + ways * width / 5))
 
 
-def _is_thin(A: Operand, k: int) -> bool:
+def _is_thin(A: Operand, k: int, single: bool = False) -> bool:
     """Whether packing A would cost more than it saves on k vectors."""
-    return k <= 4 or (k <= 8 and min(A.values.shape) >= 64)
+    if not 4 < k <= 8:
+        return k <= 4
+    packed_as_it_is = A.shift is None and A.runs_along_rows
+    return not packed_as_it_is or (min(A.values.shape) >= 64 and not single)
 
 
 def _apply_for(A: Operand, k: int, single: bool) -> Any:
-    return (_kernels.thin if _is_thin(A, k) else _kernels.packing(single)).apply
+    return (_kernels.thin if _is_thin(A, k, single) else _kernels.packing(single)).apply
 
 
 def multiply(
@@ -36,7 +39,7 @@ def multiply(
     (n, p), k = A.shape, vectors.shape[1]
     if n * p * k < (30_000 if p > n else 200_000):  # Choosing well would outlast the product.
         return _apply_for(A, k, single)(A, vectors, offset, out, None, None, 0, n, (1, 1))
-    long_vectors = p * k > 4 * FUSED_PANEL and not _is_thin(A, k)
+    long_vectors = p * k > 4 * FUSED_PANEL and not _is_thin(A, k, single)
     if p > n and (long_vectors or _better_transposed(A, k)):
         image = (_cross if long_vectors else multiply_back)(A.T, vectors, single)
         out[:] = image if offset is None else image + offset

@@ -16,3 +16,8 @@ def spread_fractions(count: int) -> Array:
 @lru_cache(16)
 def spread_positions(size: int, count: int) -> Array:
     return (spread_fractions(count) * size).astype(np.intp)
+
+
+@lru_cache(16)
+def random_signs(count: int) -> Array:
+    return np.random.default_rng(0).choice([-1.0, 1.0], count)

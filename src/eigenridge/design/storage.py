@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from scipy.sparse import issparse
+import numpy as np
 
 from ..linalg import Array
 from .base import Design
@@ -13,4 +13,4 @@ from .sparse import SparseDesign
 
 def make_design(X: Matrix, weights: Array | None = None, **options: Any) -> Design:
     """The Design of a matrix that `inputs.as_matrix` has accepted; `options` are `Design`'s."""
-    return (SparseDesign if issparse(X) else DenseDesign)(X, weights, **options)
+    return (DenseDesign if isinstance(X, np.ndarray) else SparseDesign)(X, weights, **options)

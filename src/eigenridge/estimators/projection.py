@@ -53,7 +53,9 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         axes = self.components_ if units is None else self.components_ * units[:, None]
         if (scale := self._scale()) is not None:
             axes = axes * scale
-        points = affine_map(scores, axes, self._result_dtype(scores), offset=self._mean())
+        points = affine_map(
+            scores, axes, self._result_dtype(scores), offset=self._mean(), of_scores=True
+        )
         return points[0] if one_row else points
 
     def _read_scores(self, X: Any) -> Matrix:

@@ -40,8 +40,7 @@ def fit_kernel_ridge(
     targets = DenseDesign(y, weights, centre=fit_intercept, name="y", in_range=True)
     root = np.ones(n) if weights is None else np.sqrt(weights)
     unit = (root / np.sqrt(targets.total_weight))[:, None]
-    right_sides = targets.rows(out=np.empty(y.shape, order="F"))  # as LAPACK reads them
-    matrix, pull = np.empty((n, n)), np.zeros((n, 1))
+    right_sides, matrix, pull = targets.rows(), np.empty((n, n)), np.zeros((n, 1))
 
     def build() -> Array:
         """The weighted kernel, centred in feature space if there is an intercept."""
@@ -112,6 +111,15 @@ def eigenvalue_noise(order: int, largest: float) -> float:
     return 8 * EPS * float(np.sqrt(order)) * largest
 
 
+def warn_if_lost(values: Array, alphas: Array, noise: float) -> None:
+    if ((alphas > 0) & (alphas < noise)).any() and (abs(values[:, None] + alphas) <= noise).any():
+        warn_user(
+            f"alpha is below the kernel matrix's rounding errors ({noise:.1e}), so its smallest "
+            "directions are left out. Raise alpha, or standardise X.",
+            linalg.LinAlgWarning,
+        )
+
+
 def _by_eigenvectors(matrix: Array, alphas: Array, y: Array, pull: Array) -> Array:
     """The least-squares solution of least norm, for any symmetric matrix.
 
@@ -121,11 +129,6 @@ def _by_eigenvectors(matrix: Array, alphas: Array, y: Array, pull: Array) -> Arr
     values, vectors = largest_eigenpairs(matrix, len(matrix))
     shifted = values[:, None] + alphas
     noise = eigenvalue_noise(len(values), np.abs(values).max() + column_norms(pull)[0])
-    if ((alphas > 0) & (alphas < noise)).any() and (np.abs(shifted) <= noise).any():
-        warn_user(
-            f"alpha is below the kernel matrix's rounding errors ({noise:.1e}), so its smallest "
-            "directions are left out. Raise alpha, or standardise X.",
-            linalg.LinAlgWarning,
-        )
+    warn_if_lost(values, alphas, noise)
     inverse = np.divide(1, shifted, out=np.zeros(shifted.shape), where=np.abs(shifted) > noise)
     return product(vectors, inverse * product(vectors.T, y))

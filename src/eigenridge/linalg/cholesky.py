@@ -8,6 +8,7 @@ from .. import _kernels
 from .._kernels import threads
 from .._kernels.factor import equilibrate, estimate_condition, factor_by_lapack, solve_in_place
 from .blas import Array, blas_for
+from .patience import LONG, interruptibly
 
 LARGEST_CACHED = 1200  # Beyond this order LAPACK is as quick, and needs no packed copy.
 
@@ -21,14 +22,17 @@ class Cholesky(NamedTuple):
 
     def solve(self, right_sides: Array) -> Array:
         (order, k), upper = right_sides.shape, self.lower.T
+        flops = 2 * order**2 * k
+        # A larger triangle is better packed once, by BLAS.
+        if k > 2 and order <= LARGEST_CACHED and flops < LONG:
+            team = threads.team(flops / 14)
+            return _kernels.dense64.solve_factored(upper, 1 / self.norms, right_sides, team)
         rows = np.divide(right_sides.T, self.norms, order="C")
         if 0 < k <= 2:
             solve_in_place(upper, rows)
         elif k:
-            shared = order <= LARGEST_CACHED  # A larger triangle is packed once, by BLAS's threads.
-            tasks = threads.split(k, order**2 * k / 6 * shared, overhead=order**2)
-            with blas_for(2 * order**2 * k * (not shared), eager=True):
-                threads.run(lambda part: solve_in_place(upper, rows[slice(*part)]), tasks)
+            with blas_for(flops, eager=True):
+                interruptibly(flops, lambda: solve_in_place(upper, rows))
         rows /= self.norms
         return rows.T
 

@@ -4,7 +4,6 @@ from math import log
 
 import numpy as np
 
-from .._kernels import threads
 from .._kernels.cg import ConjugateGradients
 from ..iterative.monitor import Monitor
 from ..linalg import Apply, Array
@@ -15,7 +14,6 @@ from .problem import Problem
 ITERATION = 1e5  # the cycles that one takes besides its pass
 
 
-@threads.fixed()
 def solve_cg(
     problem: Problem, monitor: Monitor, start: Array | None = None, budget: float = np.inf
 ) -> Array:
@@ -35,7 +33,7 @@ def solve_cg(
     def iterate(precondition: Apply | None, cycles: float) -> None:
         state = ConjugateGradients(A.normal, alphas, precondition, x, residual)
         passes = cycles / (A.pass_cost(len(alphas)) + ITERATION)
-        done, goals, history = 0, None, []
+        done, goals, history = 0, np.zeros(len(alphas)), []
         while True:
             # Without a penalty, a step past the end would go astray.
             most = 1 if unpenalised else min(max(done, 2), 8, monitor.steps_left)

@@ -145,7 +145,7 @@ def _solve_cheapest(problem: Problem, options: Options, start: Array | None) -> 
     if dense:  # It may not have been measured yet.
         easy = 25.0 if problem.single else 60.0
     else:
-        damping = problem.alphas.min() * order / (design.squares.sum() or 1)
+        damping = float(problem.alphas.min()) * order / float(design.squares.sum() or 1)
         easy = min(1.15 * easy_passes(design.shape, damping, options.tol), 60 if exact else 40)
     if first_choice(direct, tall.pass_cost(k), easy) == "cholesky":
         return _solve_directly(problem, rough)

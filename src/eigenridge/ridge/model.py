@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._kernels import threads
 from ..design import Design, OutOfRange, Samples, Summary
 from ..design.occupied import occupied_columns
 from ..design.parameters import as_alphas
@@ -59,6 +60,7 @@ def measured(
     return design, targets, Units()
 
 
+@threads.fixed()
 def fit_ridge(
     rows: Samples | Summary,
     alpha: Any,

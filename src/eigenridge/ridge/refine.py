@@ -7,6 +7,7 @@ import numpy as np
 
 from ..design.affine import centred_product
 from ..design.inputs import FLOAT32
+from ..design.sampling import random_signs
 from ..linalg import EPS, Array, column_norms, product, ratio
 from .doubled import DoubledSteps
 from .factors import Factor
@@ -72,7 +73,7 @@ def is_settled(problem: Problem, factor: Factor, coef: Array, dual: Array | None
         return False
     alpha, norms = problem.alphas[0], np.sqrt(design.squares + problem.alphas[0])
     sizes = np.sqrt(np.einsum("ij,ij,i->j", coef, coef, norms**2))
-    mix = ratio(np.random.default_rng(0).choice([-1.0, 1.0], k), sizes)[:, None]
+    mix = ratio(random_signs(k), sizes)[:, None]
     mixed, y = centred_product(coef, mix), problem.targets.matmat(mix)
     if dual is None:
         step = factor.solve(-design.normal(mixed, y) - alpha * mixed)

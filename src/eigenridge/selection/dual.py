@@ -7,26 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.factor import complete_gram
-from ..design import Design, Mean, make_design
 from ..design.affine import centred_product
-from ..design.inputs import result_dtype
-from ..kernel.blocks import KernelMatrix
-from ..kernel.solve import eigenvalue_noise
-from ..linalg import EPS, Array, product, require_memory
-from ..ridge.problem import intercept_for
-from ..ridge.refine import is_exact_enough
+from ..linalg import Array, product, require_memory
 from .errors import Errors, Wanted, by_features, by_weights, count_errors
 from .factored import factoring_pays, solve_each_dual
 from .filters import Filters, spectral_grid
 from .leverage import count_interpolated
-from .route import Chosen, Route, Setting, degrees_of_freedom
-from .spectrum import Imprecise, Spectrum, from_kernel
+from .route import Route, Setting
+from .spectrum import Spectrum, from_kernel
 from .splits import Split
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class _Fit:
+class Fit:
     spectrum: Spectrum  # its vectors have a row for each of `rows`
     rows: Array
     kernel_mean: Array  # of the kernel's rows, over the training set
@@ -44,7 +37,7 @@ class _Models(NamedTuple):
 
 
 def _block(kernel: Array, rows: Array, columns: Array) -> Array:
-    if len(rows) == len(columns) == len(kernel) and rows is columns:
+    if rows is columns and len(rows) == len(kernel):
         return kernel.copy()
     block = np.empty((len(rows), len(columns)))
     for top in range(0, len(rows), 64):  # Indexing both ways at once is several times slower.
@@ -97,13 +90,11 @@ class Dual(Route):
         return errors
 
     @cached_property
-    def _whole(self) -> _Fit:
+    def _whole(self) -> Fit:
         return self._fit(self._kernel(self.setting.weights), self.setting.weights)
 
-    def _training_set(
-        self, kernel: Array, weights: Array
-    ) -> tuple[Array, Array, Array, Array, Array]:
-        """Its rows, their kernel, their shares of the mean, their centred targets and the level."""
+    def _training_set(self, weights: Array) -> tuple[Array, Array, Array, Array]:
+        """Its rows, their shares of the mean, their centred targets and the level."""
         rows, centred = np.flatnonzero(weights), self.setting.centred
         shares = weights[rows] * (centred / weights.sum())
         y = self.setting.samples.y[rows].astype(np.float64, copy=False)
@@ -112,19 +103,21 @@ class Dual(Route):
             step = np.einsum("i,ij", shares, y)
             y -= step
             level += step
-        return rows, _block(kernel, rows, rows), shares, y, level
+        return rows, shares, y, level
 
-    def _fit(self, kernel: Array, weights: Array, count: int | None = None) -> _Fit:
-        rows, block, shares, y, level = self._training_set(kernel, weights)
+    def _fit(self, kernel: Array, weights: Array, count: int | None = None) -> Fit:
+        rows, shares, y, level = self._training_set(weights)
+        block = _block(kernel, rows, rows)
         kernel_mean = np.einsum("i,ij", shares, block)
         spectrum = from_kernel(block, np.sqrt(weights[rows]), y, self.setting.centred, count)
-        return _Fit(spectrum, rows, kernel_mean, level)
+        return Fit(spectrum, rows, kernel_mean, level)
 
     def _factored(self, kernel: Array, weights: Array, filters: Filters) -> _Models | None:
         order, k = int(np.count_nonzero(weights)), self.setting.samples.y.shape[1]
         if not factoring_pays(order, filters, k):
             return None
-        rows, block, _, y, level = self._training_set(kernel, weights)
+        rows, _, y, level = self._training_set(weights)
+        block = _block(kernel, rows, rows)
         found = solve_each_dual(
             block, np.sqrt(weights[rows]), y, self.setting.centred, filters.alphas
         )
@@ -150,7 +143,7 @@ class Dual(Route):
         return count_errors(block, predict, models.level, len(models.offsets), wanted)
 
     def _count_errors(
-        self, kernel: Array, fit: _Fit, test: Array, filters: Filters, wanted: Wanted
+        self, kernel: Array, fit: Fit, test: Array, filters: Filters, wanted: Wanted
     ) -> Errors:
         spectrum, filters = self._checked(fit.spectrum, filters)
         between = _block(kernel, test, fit.rows) - fit.kernel_mean
@@ -170,114 +163,3 @@ class Dual(Route):
         every = np.zeros((len(self.setting.weights), *dual.shape[1:]))
         every[self.setting.weights > 0] = dual
         return every
-
-
-class LinearDual(Dual):
-    """For more columns than rows. Raises `Imprecise` where the kernel has lost too much."""
-
-    def __init__(self, setting: Setting, splits: Iterable[Split], design: Design) -> None:
-        super().__init__(setting, splits, "Give cv a number of folds, or fit Ridge for each alpha.")
-        self._design = design
-        self._rows = make_design(design.X, in_range=True).about(design.mean, design.deviations())
-
-    def grid(self) -> Array:
-        spectrum, scale = self._whole.spectrum, self._whole_scale
-        least = spectrum.least_value(
-            lambda duals: self._rows.rmatmat(self._spread_out(duals)) * scale[:, None],
-            self._design.squares * scale**2,
-        )
-        return spectral_grid(spectrum.values[0], least)
-
-    def path(self, filters: Filters) -> tuple[Array, Array]:
-        spectrum, _ = self._checked(self._whole.spectrum, filters)
-        duals = self._spread_out(spectrum.weights(filters))
-        coefs = self._coefficients(duals.reshape(len(duals), -1))
-        return coefs.reshape(-1, *duals.shape[1:]), degrees_of_freedom(spectrum.values, filters)
-
-    def chosen(self, filters: Filters) -> Chosen | None:
-        if models := self._factored_whole(filters):
-            dual, level, condition = models.duals[:, 0], models.level, models.condition
-        else:
-            spectrum, level = self._whole.spectrum, self._whole.level
-            dual, condition = spectrum.chosen_weights(filters), spectrum.condition(filters)
-        design, dual = self._design, self._spread_out(dual)
-        if not is_exact_enough(design.dtype, EPS * condition):
-            return None
-        coef = self._coefficients(dual).astype(result_dtype(design.X), copy=False)
-        return Chosen(coef, intercept_for(design.mean, Mean.at(level), coef), dual)
-
-    def formed(self) -> tuple[Array, None] | None:
-        if (design := self._design).shape[0] == design.shape[1]:  # A square fit takes the columns.
-            return None
-        kernel = self._shared_kernel
-        del self._shared_kernel
-        complete_gram(kernel, None, None, design.root_weights)
-        return kernel, None
-
-    def _coefficients(self, duals: Array) -> Array:
-        coefs = self._rows.rmatmat(duals)
-        if not self.setting.penalty.plain:
-            coefs *= self._whole_scale[:, None] ** 2
-        return coefs
-
-    def _scale(self, weights: Array) -> Array:
-        penalty = self.setting.penalty
-        if not penalty.standardize:
-            return penalty.scale(np.ones(self._design.shape[1]))
-        return penalty.scale(self._design.reweighted(np.array(weights)).units())
-
-    @cached_property
-    def _whole_scale(self) -> Array:
-        return self._scale(self.setting.weights)
-
-    @cached_property
-    def _shared_kernel(self) -> Array:
-        plain = self.setting.penalty.plain
-        return (self._rows if plain else self._rows.scaled(self._whole_scale)).kernel()
-
-    def _kernel(self, weights: Array) -> Array:
-        if self.setting.penalty.standardize:
-            return self._rows.scaled(self._scale(weights)).kernel()
-        return self._shared_kernel
-
-    def _checked(self, spectrum: Spectrum, filters: Filters) -> tuple[Spectrum, Filters]:
-        if spectrum.condition(filters) > self.setting.most_condition:
-            raise Imprecise
-        return spectrum, filters
-
-
-class KernelDual(Dual):
-    """For any kernel. As in `KernelRidge`, directions lost in its rounding errors are left out."""
-
-    def __init__(self, setting: Setting, splits: Iterable[Split], kernel: KernelMatrix) -> None:
-        super().__init__(setting, splits, "Search on a sample of the rows.")
-        self._matrix = np.empty(kernel.shape)
-        kernel.fill_upper(self._matrix, None)
-        complete_gram(self._matrix, None, None, None)
-
-    def chosen(self, filters: Filters) -> Chosen | None:
-        if models := self._factored_whole(filters):
-            return Chosen(
-                None, models.level + models.offsets[0], self._spread_out(models.duals[:, 0])
-            )
-        fit = self._whole
-        spectrum, filters = self._checked(fit.spectrum, filters)
-        dual = product(spectrum.vectors, self._gains(spectrum, filters) * spectrum.coordinates)
-        intercept = fit.level - np.einsum("i,ij", fit.kernel_mean, dual)
-        return Chosen(None, intercept, self._spread_out(dual))
-
-    def _kernel(self, weights: Array) -> Array:
-        return self._matrix
-
-    def _checked(self, spectrum: Spectrum, filters: Filters) -> tuple[Spectrum, Filters]:
-        noise = eigenvalue_noise(len(spectrum.values), spectrum.largest)
-        values = spectrum.values * (np.abs(spectrum.values) > noise)
-        # Below the noise, a floor on alpha keeps noise in the vectors from being magnified.
-        floor = noise * (not values.all())
-        alphas = np.where(filters.alphas > floor, filters.alphas, floor)
-        return replace(spectrum, values=values), Filters(alphas)
-
-    def _gains(self, spectrum: Spectrum, filters: Filters) -> Array:
-        noise = eigenvalue_noise(len(spectrum.values), spectrum.largest)
-        lost = (spectrum.values[:, None] == 0) & (filters.alphas <= noise)
-        return filters.gains(spectrum.values) * ~lost

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from .. import _kernels
 from .._kernels import threads
 from .._kernels.columns import dots
-from .._kernels.errors import add_errors
 from ..design import Samples
 from ..design.affine import centred_product
 from ..linalg import Array
@@ -104,7 +104,9 @@ def count_errors(
         y = None if level is None else np.subtract(block.y[:, targets], level[targets], order="C")
         part = np.zeros((2, *errors.shape[1:]))
         total = np.empty((0 if wanted.shares is None else m, n_models))
-        add_errors(errors, y, rooms, roots, shares[targets], part, total if len(total) else None)
+        _kernels.errors.add_errors(
+            errors, y, rooms, roots, shares[targets], part, total if len(total) else None
+        )
         sums[:, :, targets] = part
         if kept is not None:
             kept[:, :, targets] = errors

@@ -5,13 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from .._kernels import threads
 from ..design import DenseDesign, Design, Moments, OutOfRange, Samples
 from ..design.chunked import is_too_wide
 from ..design.chunks import is_chunked
 from ..linalg import Array, fits_in_memory
 from ..ridge.model import Units, measured
 from ..ridge.penalty import Penalty
-from .dual import LinearDual
+from .dual_linear import LinearDual, RootedDual
 from .iterative import Iterative
 from .primal import Primal
 from .route import Route, Setting
@@ -32,6 +33,7 @@ class Prepared:
     design: Design
     targets: Design
     units: Units
+    split: bool
     moments: Moments | None  # if the pass that measured the data formed them
 
 
@@ -60,7 +62,7 @@ def prepare(
     if units != Units():
         samples = replace(samples, X=design.X, y=targets.X)
     return Prepared(
-        Setting(samples, centred, penalty, most_condition), design, targets, units, moments
+        Setting(samples, centred, penalty, most_condition), design, targets, units, split, moments
     )
 
 
@@ -75,6 +77,7 @@ def is_too_large(design: Design, count: int | None = None) -> bool:
     return (sparse and order > LARGEST_SPARSE_ORDER) or not fits_in_memory(8 * order**2)
 
 
+@threads.fixed()
 def by_best_route(
     prepared: Prepared,
     job: Callable[[Route], Result],
@@ -85,9 +88,13 @@ def by_best_route(
     setting, design = prepared.setting, prepared.design
     if tol is not None:
         return job(Iterative(setting, splits(), tol))
-    with suppress(Imprecise):
-        if design.shape[0] > design.shape[1] or is_chunked(design.X):
+    if design.shape[0] > design.shape[1] or is_chunked(design.X):
+        with suppress(Imprecise):
             return job(Primal(setting, splits(), squared=True, whole=prepared.moments))
-        if setting.penalty.free is None:
+    elif setting.penalty.free is None:
+        with suppress(Imprecise):
             return job(LinearDual(setting, splits(), design))
+        if not prepared.split:
+            with suppress(Imprecise):
+                return job(RootedDual(setting, design))
     return job(Primal(setting, splits(), squared=False))

@@ -16,7 +16,7 @@ from ..ridge.dispatch import Options
 from ..ridge.model import Units, fit_problem, fit_ridge
 from ..ridge.penalty import Penalty
 from ..ridge.problem import Problem
-from .dual import KernelDual
+from .dual_kernel import KernelDual
 from .errors import Wanted
 from .filters import Filters
 from .route import SCORE_CONDITION, Chosen, Route, Setting

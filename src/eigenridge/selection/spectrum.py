@@ -15,6 +15,7 @@ from ..linalg import (
     largest_eigenpairs,
     product,
     remove_null_space,
+    thin_svd,
     triangular_condition,
 )
 from ..ridge.penalty import Penalty
@@ -159,16 +160,36 @@ def from_kernel(
     kernel *= roots[:, None]
     size = float(np.abs(kernel.diagonal()).max())
     if centred:
-        mirror = (roots / np.sqrt(np.dot(roots, roots)))[:, None]
-        mirror[0] += 1
-        mirror /= np.sqrt(mirror[0])
+        mirror = _mirror(roots)
         image = product(kernel, mirror)
         image -= mirror * (np.sum(mirror * image) / 2)
         complete_gram(kernel, mirror[:, 0], image[:, 0], None)
         size, kernel = max(size, abs(kernel[0, 0])), kernel[1:, 1:]
     values, vectors = largest_eigenpairs(kernel, min(count or len(kernel), len(kernel)))
-    if centred:
-        vectors = np.vstack([np.zeros(len(values)), vectors])
-        vectors -= mirror * product(mirror.T, vectors)
-    vectors = vectors * roots[:, None]
+    vectors = _over_all_rows(vectors, roots, centred)
     return Spectrum(values, vectors, product(vectors.T, y), max(size, np.abs(values).max()))
+
+
+def from_kernel_root(upper: Array, roots: Array, y: Array, centred: bool) -> Spectrum:
+    """The same from a triangle whose Gram matrix is the weighted kernel, with twice the digits."""
+    if centred:
+        mirror = _mirror(roots)
+        upper = upper[:, 1:] - product(upper, mirror) * mirror[1:, 0]
+    _, values, rotation = thin_svd(upper)
+    vectors = _over_all_rows(rotation.T, roots, centred)
+    condition = values[0] / values[-1] if values[-1] > 0 else np.inf
+    return Spectrum(values**2, vectors, product(vectors.T, y), graded=condition)
+
+
+def _mirror(roots: Array) -> Array:
+    """m such that I - m mᵀ takes `roots` to the first axis."""
+    mirror = (roots / np.sqrt(np.dot(roots, roots)))[:, None]
+    mirror[0] += 1
+    return mirror / np.sqrt(mirror[0])
+
+
+def _over_all_rows(vectors: Array, roots: Array, centred: bool) -> Array:
+    if centred:
+        mirror, vectors = _mirror(roots), np.vstack([np.zeros(vectors.shape[1]), vectors])
+        vectors -= mirror * product(mirror.T, vectors)
+    return vectors * roots[:, None]

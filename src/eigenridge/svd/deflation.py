@@ -10,7 +10,6 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from scipy.sparse.linalg import ArpackNoConvergence
 
-from .._kernels import threads
 from ..design.passes import project_out
 from ..linalg import (
     EPS,
@@ -59,7 +58,6 @@ class SVDNoConvergence(ArpackNoConvergence, LinAlgError):
         return type(self), (str(self), self.eigenvalues, self.eigenvectors), self.__dict__
 
 
-@threads.fixed()
 def leading_eigenpairs(
     first: Eigensolver,
     again: Eigensolver,

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._kernels import threads
 from ..design import DenseDesign, Design, SparseDesign
 from ..design.parameters import as_count, as_generator, check_number
 from ..design.steepness import is_steep
@@ -102,6 +103,7 @@ def _has_giant_column(design: Design) -> bool:
     return bool(2 * visible < np.count_nonzero(squares > 0))
 
 
+@threads.fixed()
 def decompose(design: Design, count: int, options: Options) -> Decomposition:
     """The leading `count` singular triplets."""
     tall = design.tall()

@@ -26,11 +26,9 @@ class _Matrix:
     """A real or complex matrix or operator, as a real Design that is `unit` times its real form."""
 
     def __init__(self, A: Any, name: str) -> None:
-        if not issparse(A) and hasattr(A, "matvec"):
-            A = aslinearoperator(A)
-        elif not (issparse(A) or np.ma.isMaskedArray(A)):
-            A = np.asarray(A)
-        self.copies = 2 if np.issubdtype(A.dtype, np.complexfloating) else 1
+        if not (type(A) is np.ndarray or issparse(A) or np.ma.isMaskedArray(A)):
+            A = aslinearoperator(A) if hasattr(A, "matvec") else np.asarray(A)
+        self.copies = 2 if np.dtype(A.dtype).kind == "c" else 1
         A = real_form(A) if self.copies == 2 else A
         if isinstance(A, LinearOperator):
             design: Design = OperatorDesign(A, name=name)

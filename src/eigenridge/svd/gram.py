@@ -36,31 +36,39 @@ def eigen_cost(order: int, count: int) -> float:
     return min(_eigen_costs(order, count))
 
 
-def _eigen_costs(order: int, count: int, started: bool = False) -> tuple[float, float]:
-    """Directly, and by Lanczos; `started` from as many vectors that are nearly right."""
-    if started:
+def _eigen_costs(order: int, count: int, steps: float = 0) -> tuple[float, float]:
+    """Directly, and by Lanczos: in these `steps`, if it starts from nearly right vectors."""
+    if steps:
         step = passes.pass_cycles(order**2, count) + step_cycles(order, 3 * count, count)
-        return eigen_cycles(order, count), 1e6 + 5 * step
+        return eigen_cycles(order, count), 1e6 + steps * step
     one_pass = passes.pass_cycles(order**2, block_width(count))
     return eigen_cycles(order, count), lanczos_cycles(order, count, one_pass)
 
 
 def top_of_matrix(
-    gram: Array, count: int, tol: float, start: Array | None = None
+    gram: Array, count: int, tol: float, start: Array | None = None, gap: float = 1
 ) -> tuple[Array, Array]:
-    """The leading eigenpairs; `start` holds vectors that are nearly those."""
+    """The leading eigenpairs.
+
+    `start` holds vectors that are nearly those, and a few more, whose last value is this relative
+    `gap` below the last one wanted.
+    """
     if (order := len(gram)) <= 100:  # Comparing the costs would add to them.
         return largest_eigenpairs(gram, count)
     width = block_width(count)
-    directly, by_lanczos = _eigen_costs(
-        order, count if start is None else start.shape[1], start is not None
-    )
+    directly, by_lanczos = _eigen_costs(order, count)
     one_pass = passes.pass_cycles(order**2, width)
-    budget = np.inf if by_lanczos < directly else budget_for(order, count, one_pass, directly)
+    if start is not None:
+        from_start = _eigen_costs(order, start.shape[1], max(5, 2.5 / (gap**0.5 + 1e-3)))[1]
+        start = start if from_start < min(directly, by_lanczos) else None
+    # The estimates guess at the spectrum, so even a run that should win has a limit.
+    budget = np.inf if start is not None else budget_for(order, count, one_pass, directly)
+    budget = min(budget, 1.5 * directly)
     if budget:
         first = again = Lanczos(width, one_pass, tol, np.random.default_rng(0), budget=budget)
-        if start is not None and by_lanczos < directly:
-            first = replace(again, width=start.shape[1], pass_cycles=by_lanczos, start=start)
+        if start is not None:
+            wide_pass = passes.pass_cycles(order**2, start.shape[1])
+            first = replace(again, width=start.shape[1], pass_cycles=wide_pass, start=start)
         with suppress(SVDNoConvergence):
             apply = partial(centred_product, gram)
             return leading_eigenpairs(first, again, apply, order, count, lost=0)
@@ -141,7 +149,7 @@ def _float32_cost(tall: Design, count: int) -> float:
     order, width = tall.shape[1], _guarded(count)
     if not isinstance(tall, DenseDesign) or 4 * width > order or tall.X.size < 20_000:
         return np.inf
-    repair = tall.pass_cost(width) + min(_eigen_costs(order, width, started=True))
+    repair = tall.pass_cost(width) + min(_eigen_costs(order, width, steps=5))
     return tall.gram_cost(single=True) + repair * (0.3 if tall.dtype == FLOAT32 else 1.4)
 
 
@@ -158,6 +166,7 @@ def _from_float32(tall: Design, count: int) -> Decomposition | None:
     squares, vectors = top_of_matrix(gram, _guarded(count), 1e-6)
     if tall.dtype == FLOAT32 and squares[count - 1] > squares[0] / 250:
         return Decomposition(tall, np.sqrt(squares[:count]), vectors[:, :count], NAME)
+    gap = 1 - squares[-1] / (squares[count - 1] or 1)
     for _ in range(2 if squares[count - 1] > 1e-5 * squares[0] else 0):
         rough = vectors
         error = tall.normal(rough) - centred_product(gram, rough)
@@ -165,7 +174,7 @@ def _from_float32(tall: Design, count: int) -> Decomposition | None:
         left, right = np.hstack([half, rough]), np.hstack([rough, half])
         with blas_for(2 * gram.size * left.shape[1]):
             gram = dgemm(1, left, right, beta=1, c=gram.T, trans_b=1, overwrite_c=1).T
-        squares, vectors = top_of_matrix(gram, count, tol, start=rough)
+        squares, vectors = top_of_matrix(gram, count, tol, rough, gap)
         outside = column_norms(vectors - product(rough, product(rough.T, vectors)))
         noise = max(column_norms(error).max(), 1e-8 * squares[0])
         if (3 * noise * outside <= tol * squares).all():
