@@ -780,6 +780,15 @@ def test_every_array_is_checked_before_it_is_read(fault):
 
 
 @every_level
+def test_narrow_products_of_one_row_without_columns():
+    sums = np.zeros((2, 1))
+    _kernels.dense64.add_narrow_products(
+        np.empty((1, 0)), np.full((1, 1), 3.0), (None, None, None, sums), 0, 1, (1, 1)
+    )
+    assert_array_equal(sums, [[3], [9]])
+
+
+@every_level
 def test_sums_of_a_transposed_operand_are_refused():
     A = Operand(np.ones((3, 3)), transposed=True)
     with pytest.raises(ValueError, match="transposed"):

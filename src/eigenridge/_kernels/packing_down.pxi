@@ -82,7 +82,7 @@ cdef void pack_window_down(
 ) noexcept nogil:
     cdef Py_ssize_t end = window.top + window.height, whole = end - window.height % (2 * DOUBLES)
     # Rows that are read a column at a time must stay in the nearest cache meanwhile.
-    cdef Py_ssize_t group = max(32, 1024 // A.columns // 16 * 16) if runs_along_rows(A) else end
+    cdef Py_ssize_t group = max(32, 64 // max(A.columns, 1) * 16) if runs_along_rows(A) else end
     while window.top < whole:
         window.height = min(group, whole - window.top)
         if A.row_step == 1:

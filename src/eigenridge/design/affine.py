@@ -79,9 +79,8 @@ def _sparse_map(
     if X.format == "csc":  # By columns, so that nothing is converted.
         columns = Compressed(X, transposed=True, reused=False)
         image = columns.apply(None, np.zeros(k), targets=vectors, back=True)[0]
-        sums = rescale(
-            image, None, None, shift, whole := out if out.dtype == FLOAT64 else np.empty(out.shape)
-        )
+        whole = out if out.dtype == FLOAT64 else np.empty(out.shape)
+        sums = rescale(image, None, None, shift, whole)
         if whole is not out:
             out[:] = whole
         return bool(np.isfinite(sums).all())

@@ -50,12 +50,8 @@ def prepare(
     largest = 0 if alphas is None else alphas.max()
     (n, p), designs, moments = samples.X.shape, samples.designs(centred), None
     # Standardising needs centred moments.
-    if (
-        not split
-        and (centred or not penalty.standardize)
-        and p < min(n, 1000)
-        and not is_chunked(samples.X)
-    ):
+    usable = not split and (centred or not penalty.standardize)
+    if usable and p < min(n, 1000) and not is_chunked(samples.X):
         with suppress(OutOfRange):
             moments = designs[0].moments(designs[1])
     design, targets, units = measured(*designs, largest, penalty)
