@@ -63,6 +63,11 @@ class LinearDual(Dual):
         complete_gram(kernel, None, None, design.root_weights)
         return kernel, None
 
+    def has_sound_root(self) -> bool:
+        """Whether `RootedDual` stands a chance, as far as the kernel's own values tell."""
+        spectrum = self._whole.spectrum
+        return bool(spectrum.largest < self.setting.most_condition**2 * spectrum.values[-1])
+
     def _coefficients(self, duals: Array) -> Array:
         coefs = self._rows.rmatmat(duals)
         if not self.setting.penalty.plain:

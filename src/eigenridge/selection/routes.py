@@ -88,9 +88,10 @@ def by_best_route(
         with suppress(Imprecise):
             return job(Primal(setting, splits(), squared=True, whole=prepared.moments))
     elif setting.penalty.free is None:
+        squared = LinearDual(setting, splits(), design)
         with suppress(Imprecise):
-            return job(LinearDual(setting, splits(), design))
-        if not prepared.split:
+            return job(squared)
+        if not prepared.split and squared.has_sound_root():
             with suppress(Imprecise):
                 return job(RootedDual(setting, design))
     return job(Primal(setting, splits(), squared=False))
